@@ -1,0 +1,28 @@
+project('pfprof', 'c', version: '0.1.0', license: 'MIT', meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DPFPROF_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wno-unused-parameter',
+  '-Wno-missing-field-initializers',
+  language: 'c')
+
+# Each layer adds its own files and the libraries that they need.
+sources = []
+libraries = [dependency('threads'), cc.find_library('m')]
+foreach layer : ['base', 'kernel', 'binary', 'model', 'decode', 'capture', 'formats', 'analysis',
+                 'views', 'cli']
+  subdir('src' / layer)
+endforeach
+
+headers = include_directories('src')
+core = declare_dependency(
+  link_with: static_library('core', sources, include_directories: headers, dependencies: libraries),
+  include_directories: headers, dependencies: libraries)
+
+executable('pfprof', 'src/cli/main.c', dependencies: core, install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,51 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+
+char *file_read_text(const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    AUTO_FREE char *path = memory_vformat(path_format, arguments);
+    va_end(arguments);
+
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    AUTO_FREE char *text = NULL;
+    size_t capacity = 0;
+    if (getdelim(&text, &capacity, '\0', file) < 0)
+        return ferror(file) ? NULL : memory_string("");
+    return TAKE(text);
+}
+
+int64_t file_read_number(const char *path, int64_t otherwise)
+{
+    AUTO_FREE char *text = file_read_text("%s", path);
+    if (!text)
+        return otherwise;
+    char *end;
+    int64_t number = strtoll(text, &end, 10);
+    return end == text ? otherwise : number;
+}
+
+int file_open_regular(const char *path)
+{
+    AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0)
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+        return -1;
+    }
+    // Through the handle, so that the file opened is the file checked. O_NONBLOCK refuses to wait
+    // for the holder of a lease.
+    AUTO_FREE char *checked = memory_format("/proc/self/fd/%d", handle);
+    return open(checked, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+
+// The whole text of a small file, as in /proc and /sys, for the caller to free. NULL, with errno
+// set, if it cannot be read.
+char *file_read_text(const char *path_format, ...) PRINTF_LIKE(1, 2);
+
+// The number that such a file starts with, or `otherwise`.
+int64_t file_read_number(const char *path, int64_t otherwise);
+
+// Opens for reading a path that a profiled program chose. Anything but a regular file is refused
+// without being opened, since a FIFO would block and a device may act. -1 and errno on failure.
+int file_open_regular(const char *path);

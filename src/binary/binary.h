@@ -1,0 +1,48 @@
+// One piece of code that frames can lie in: an ELF file, or the kernel.
+//
+// Places in an ELF file are given as file offsets, and places in the kernel as addresses. Nothing
+// is read until a call needs it, and then without readahead: a page that we bring into the cache
+// is a major fault that the profiled program no longer takes. A binary is for one thread at a time.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+
+struct binary;
+
+struct binary_section {
+    const char *name;
+    uint64_t offset;
+    uint64_t size;
+};
+
+struct binary_function {
+    const char *name; // demangled, and valid until the next lookup in the same binary
+    uint64_t start;   // in the same terms as the place that was looked up
+    uint64_t size;
+};
+
+// Takes over `fd`. NULL if it is not an ELF file. `path` is where its owner knows the file: it
+// names functions that have no symbol, and leads to separate debug files.
+struct binary *binary_from_fd(int fd, const char *path);
+
+// An ELF image in memory, such as the vDSO. The bytes are copied.
+struct binary *binary_from_image(struct bytes image, const char *name);
+
+// A kernel, named by a file in the form of /proc/kallsyms.
+struct binary *binary_from_kallsyms(const char *path);
+
+void binary_free(struct binary *binary);
+
+// Empty if there is none.
+struct bytes binary_build_id(struct binary *binary);
+
+// The sections that are loaded from the file, by offset.
+const struct binary_section *binary_sections(struct binary *binary, size_t *count);
+
+// The function that holds `place`. One that has unwind rules but no symbol is named for the
+// address where it starts, as in `sqlite3+0x1a0b80`.
+bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out);

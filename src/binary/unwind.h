@@ -1,0 +1,39 @@
+// Walks a copied stack. The unwinder sees registers, bytes and rules, and nothing of the run.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arch.h"
+#include "base/cursor.h"
+
+struct binary;
+
+// How to get from one instruction's frame to its caller's. It lasts as long as its binary.
+struct unwind_rule;
+
+// The rule in force at `offset`, worked out once and then cached. NULL where the binary has none.
+const struct unwind_rule *unwind_rule_at(struct binary *binary, uint64_t offset);
+
+// A thread's user-mode state, as PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER give it.
+struct unwind_state {
+    enum arch arch;
+    bool is_32_bit;
+    uint64_t register_mask; // in perf's numbering for `arch`
+    struct bytes registers; // 8 bytes for each bit of the mask
+    struct bytes stack;     // from the stack pointer upwards
+};
+
+// The registers worth sampling on `arch`, as a mask in perf's numbering.
+uint64_t unwind_register_mask(enum arch arch);
+
+// Told of each frame, leaf first. When `is_return` is set, `address` is a return address, and the
+// rule wanted is that of the byte before it. Sets `*rule`, to NULL if there is none. Returning
+// false, as for an address that is not code, cuts the stack short of this frame.
+typedef bool unwind_visitor(void *context, uint64_t address, bool is_return,
+                            const struct unwind_rule **rule);
+
+// Follows frame pointers wherever there is no rule. True if the stack is whole: the walk ended at
+// the thread's outermost frame, and not for lack of bytes, rules or sense.
+bool unwind_stack(const struct unwind_state *state, unwind_visitor *visit, void *context);

@@ -1,0 +1,39 @@
+// Each command is one file that defines one of these, and a row in main.c.
+#pragma once
+
+#include "cli/options.h"
+
+#define COMMAND_GROUP_LIMIT 8
+
+// One use of a command.
+struct invocation {
+    char **arguments; // the whole command line, ending with NULL
+    char **operands;  // what follows the options, ending with NULL
+    bool is_live;     // a failure exits with 125, and not with 1 or 2
+    int status;       // the exit status, if there is no error
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *usage;    // what follows the name
+    const char *examples; // lines
+    bool is_live;         // the first value of invocation.is_live
+    bool takes_command;   // options end at the first operand
+
+    // Where two groups have the same letter or name, the first wins.
+    size_t settings_size;
+    struct {
+        const struct option_group *group;
+        size_t offset; // of the group's struct in the settings
+    } groups[COMMAND_GROUP_LIMIT];
+
+    // perf's options of this command that we lack, as in "-b --branch-any --aio". They are
+    // refused by name, and never taken as short for one of ours.
+    const char *refused;
+
+    struct error *(*run)(void *settings, struct invocation *invocation);
+};
+
+extern const struct command doctor_command, report_command, run_command, summary_command,
+    trace_command;

@@ -1,0 +1,35 @@
+// Options are rows in tables, and both parsing and help come from them.
+//
+// A command's settings are one struct, zeroed at first. Each row parses into one of its members.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/ids.h"
+
+// Stores `text`, which lasts as long as the program and is NULL if no value was given, in
+// `member`. The caller adds the option's name to an error.
+typedef struct error *option_parser(const char *text, void *member);
+
+struct option_row {
+    char letter;       // 0 if it has only a long name
+    const char *name;  // NULL if it has only a letter
+    const char *value; // "FILE"; "[FILE]" if it may be left out; NULL if it takes none
+    const char *help;
+    option_parser *parse;
+    size_t offset; // of its member in the group's struct
+};
+
+struct option_group {
+    const char *title;
+    const struct option_row *rows; // ends with a zeroed row
+};
+
+option_parser option_flag;     // bool: set
+option_parser option_text;     // const char *
+option_parser option_number;   // uint64_t
+option_parser option_duration; // uint64_t nanoseconds, from "400ms"; a unit is needed, but for 0
+option_parser option_ids;      // struct id_list: appends from "1,2,3"

@@ -1,0 +1,144 @@
+// The one stream that every source produces and every view folds over.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/error.h"
+
+// The numbers of types, fields and their values are in recordings: add to the end, never reorder.
+enum event_type {
+    // A page fault, at its completion. One that failed has no duration, and comes late, with the
+    // time of its entry. One whose entry was lost has no duration either.
+    EVENT_FAULT = 1,
+    // One sample of any other source.
+    EVENT_SAMPLE,
+    // `thread` began, ran exec, took a name or ended: `kind` is a task_change.
+    EVENT_TASK,
+    // `thread` made or changed `mapping`.
+    EVENT_MAPPING,
+    // `count` records were dropped: `kind` is a loss_kind.
+    EVENT_LOSS,
+    // The kernel's own counts for the whole target, from the start of the run until now.
+    EVENT_TOTALS,
+    // Time has passed, and no later fault starts before `horizon`. A live run sends several a
+    // second, even when idle, and one as its last event.
+    EVENT_TICK,
+    // A live run is about to empty its tables. Never stored, and never sent by a reader.
+    EVENT_SEGMENT_END,
+    EVENT_TYPE_COUNT,
+};
+
+enum task_change {
+    TASK_FORK, // `parent` is the thread that made it
+    TASK_EXEC,
+    TASK_RENAME,
+    TASK_EXIT,
+};
+
+enum loss_kind {
+    LOSS_RECORDS, // stack copies are not among them: a fault's own stack says when it lost one
+};
+
+enum event_flag {
+    EVENT_MAJOR = 1 << 0,
+    EVENT_IN_KERNEL = 1 << 1, // the thread was running kernel code
+};
+
+#define EVENT_FIELDS(FIELD)                                                          \
+    FIELD(TIME, time)                 /* at the event's end */                       \
+    FIELD(THREAD, thread)             /* a thread_id */                              \
+    FIELD(STACK, stack)               /* a stack_id */                               \
+    FIELD(SOURCE, source)             /* a source_id */                              \
+    FIELD(KIND, kind)                 /* of a fault, a fault_kind */                 \
+    FIELD(FLAGS, flags)               /* event_flag bits */                          \
+    FIELD(CPU, cpu)                   /* where it ended */                           \
+    FIELD(IP, ip)                     /* the instruction's address in its process */ \
+    FIELD(ADDRESS, address)           /* the address touched */                      \
+    FIELD(MAPPING, mapping)           /* the mapping_id that holds it */             \
+    FIELD(PAGE_SIZE, page_size)       /* of the page there, afterwards */            \
+    FIELD(DURATION, duration)         /* running, blocked and preempted together */  \
+    FIELD(BLOCKED, blocked)           /* asleep, until back on a CPU */              \
+    FIELD(PREEMPTED, preempted)       /* runnable, but made to wait for a CPU */     \
+    FIELD(PERIOD, period)             /* what a sample stands for; 1 if absent */    \
+    FIELD(COUNT, count)               /* how many happened; 1 if absent */           \
+    FIELD(PARENT, parent)             /* a thread_id */                              \
+    FIELD(HORIZON, horizon)           /* a time */                                   \
+    FIELD(MINOR_FAULTS, minor_faults) /* totals, as are the rest */                  \
+    FIELD(MAJOR_FAULTS, major_faults)                                                \
+    FIELD(USER_TIME, user_time)                                                      \
+    FIELD(SYSTEM_TIME, system_time)                                                  \
+    FIELD(BYTES_READ, bytes_read) /* from storage */
+
+enum event_field {
+#define FIELD(tag, name) FIELD_##tag,
+    EVENT_FIELDS(FIELD)
+#undef FIELD
+    FIELD_LIMIT
+};
+
+// A field that was not measured is absent: its bit in `present` is clear, and it reads as 0.
+struct event {
+    enum event_type type;
+    uint64_t present;
+    union {
+        struct {
+#define FIELD(tag, name) uint64_t name;
+            EVENT_FIELDS(FIELD)
+#undef FIELD
+        };
+        uint64_t fields[FIELD_LIMIT];
+    };
+    struct bytes payload; // a tracepoint's raw fields; valid only during delivery
+};
+
+static inline bool event_has(const struct event *event, enum event_field field)
+{
+    return event->present >> field & 1;
+}
+
+static inline void event_set(struct event *event, enum event_field field, uint64_t value)
+{
+    event->present |= UINT64_C(1) << field;
+    event->fields[field] = value;
+}
+
+static inline struct event event_at(enum event_type type, uint64_t time)
+{
+    return (struct event){.type = type, .present = 1 << FIELD_TIME, .time = time};
+}
+
+static inline uint64_t event_start(const struct event *event)
+{
+    return clock_elapsed(event->duration, event->time);
+}
+
+// The time that an event is ranked by. Waiting for a CPU is the scheduler's doing, not the fault's.
+static inline uint64_t event_cost(const struct event *event)
+{
+    return clock_elapsed(event->preempted, event->duration);
+}
+
+static inline uint64_t event_count(const struct event *event)
+{
+    return event_has(event, FIELD_COUNT) ? event->count : 1;
+}
+
+static inline uint64_t event_period(const struct event *event)
+{
+    return event_has(event, FIELD_PERIOD) ? event->period : event_count(event);
+}
+
+// Receives events. Embed one in a fold's state, and get back to that with CONTAINER_OF. The ids in
+// an event are already in the tables, but frames have names only after tables_name_frames().
+// An error stops the source, which returns it.
+struct sink {
+    struct error *(*take)(struct sink *sink, const struct event *event);
+};
+
+static inline MUST_USE struct error *sink_take(struct sink *sink, const struct event *event)
+{
+    return sink->take(sink, event);
+}

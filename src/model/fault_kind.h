@@ -1,0 +1,26 @@
+#pragma once
+
+// The numbers are in recordings: add to the end.
+enum fault_kind {
+    FAULT_OTHER,
+    FAULT_ANON,
+    FAULT_HUGE,
+    FAULT_COW,
+    FAULT_FILE_CACHED,
+    FAULT_FILE_READ,
+    FAULT_FILE_WRITE,
+    FAULT_SHMEM,
+    FAULT_SWAP,
+    FAULT_USERFAULT,
+    FAULT_NUMA,
+    FAULT_POPULATE,
+    FAULT_FAILED,
+    FAULT_KIND_COUNT,
+};
+
+struct fault_kind_info {
+    const char *name;  // in JSON, filters and sort keys
+    const char *label; // in plain words
+};
+
+extern const struct fault_kind_info fault_kinds[FAULT_KIND_COUNT];

@@ -1,0 +1,5 @@
+sources += files(
+  'fault_kind.c',
+  'origin.c',
+  'tables.c',
+)

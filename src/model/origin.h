@@ -1,0 +1,46 @@
+// Where a stream of events came from, and what it could see.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+#include "base/vector.h"
+
+// The numbers are in recordings: add to the end.
+enum call_graph {
+    CALL_GRAPH_NONE,
+    CALL_GRAPH_FP,
+    CALL_GRAPH_DWARF,
+};
+
+// Owns its strings. One that is not known is NULL, and such a number is 0.
+struct origin {
+    uint64_t start_time;      // what printed times count from
+    uint64_t start_unix_time; // the same moment on the wall clock
+    char *host;
+    char *kernel_release;
+    char *machine; // as `uname -m`
+    char *directory;
+    VECTOR(char *) arguments; // the profiler's own command line
+    VECTOR(char *) command;   // what it started and followed; empty when it attached
+    uint64_t cpu_count;
+    uint64_t page_size;
+    enum call_graph call_graph;
+    bool sees_kernel; // events in kernel mode were recorded
+
+    // Set by a reader, and not stored.
+    bool is_incomplete;      // it was cut short or damaged
+    VECTOR(char *) warnings; // one line each, for the user
+};
+
+// One kind of thing that was sampled, such as "page-faults" or "cycles:u". Owns its memory.
+struct source {
+    char *name;
+    bool is_faults;          // its events are EVENT_FAULT
+    struct bytes attributes; // its perf_event_attr, of whatever size the recorder knew
+    char *format;            // a tracepoint's format description, or NULL
+};
+
+void origin_deinit(struct origin *origin);
+void source_deinit(struct source *source);

@@ -1,0 +1,159 @@
+// What the ids in events stand for. Each distinct thing is stored, named and written once.
+//
+// Rows are only ever appended, and each refers only to rows older than itself. Row 0 of files,
+// frames, threads and mappings means "unknown". A live run empties its tables between segments;
+// a reader merges a recording's segments, so ids from a file last to the end.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "base/intern.h"
+#include "base/strings.h"
+#include "model/origin.h"
+
+typedef uint32_t file_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+typedef uint32_t mapping_id;
+typedef uint32_t source_id;
+
+// The numbers are in recordings: add to the end.
+enum file_kind {
+    FILE_UNKNOWN,
+    FILE_REGULAR,
+    FILE_ANONYMOUS, // [anon], [heap], [stack]
+    FILE_SHMEM,     // tmpfs, memfd, System V and shared anonymous memory
+    FILE_HUGETLB,
+    FILE_SPECIAL, // [vdso], [vvar], devices
+    FILE_KERNEL,
+};
+
+struct section {
+    string_id name;
+    uint64_t offset;
+    uint64_t size;
+};
+
+// Whatever backs a mapping. Path, kind and identity are the key.
+struct file {
+    string_id path;
+    uint32_t kind;     // a file_kind
+    uint64_t identity; // tells apart files that had the same path
+
+    uint64_t size;      // 0 if not known
+    string_id build_id; // in hexadecimal
+    VECTOR(struct section) sections;
+    uint32_t revision;     // rises when the three above change
+    struct binary *binary; // not owned; NULL when its code is not at hand
+};
+
+// A place in code. File, is_return and offset are the key.
+struct frame {
+    file_id file;
+    uint32_t is_return; // a return address: the call is the instruction before it
+    uint64_t offset;    // in the file, or an address where there is no file to be in
+
+    string_id function;       // 0 if it has no name
+    uint32_t function_offset; // from the function's start
+};
+
+// A stack is a path from one of these roots, whose ids are their values, through its outermost
+// frame to its leaf. The numbers are in recordings, as is the count.
+enum stack_root {
+    STACK_WHOLE,
+    STACK_CUT,       // callers are missing
+    STACK_DROPPED,   // its copy was lost under load, and only the leaf is known
+    STACK_LEAF_ONLY, // no more was asked for
+    STACK_ROOT_COUNT,
+};
+
+// Parent and frame are the key.
+struct stack {
+    stack_id parent;
+    frame_id frame; // the leaf
+    uint32_t root;  // a stack_root
+};
+
+// A thread under one name: exec and renaming give it a new row.
+struct thread {
+    int32_t pid;
+    int32_t tid;
+    string_id comm;
+    string_id cgroup; // its path, or 0 if not recorded
+};
+
+enum mapping_flag {
+    MAPPING_READ = 1 << 0,
+    MAPPING_WRITE = 1 << 1,
+    MAPPING_EXECUTE = 1 << 2,
+    MAPPING_SHARED = 1 << 3,
+};
+
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset; // of `start` in the file; 0 for anonymous memory
+    file_id file;
+    uint32_t flags; // mapping_flag bits
+};
+
+struct tables {
+    // These two outlast segments.
+    struct origin origin;
+    VECTOR(struct source) sources;
+
+    uint64_t segment; // counts from 1
+    struct strings strings;
+    VECTOR(struct file) files;
+    VECTOR(struct frame) frames;
+    VECTOR(struct stack) stacks;
+    VECTOR(struct thread) threads;
+    VECTOR(struct mapping) mappings;
+
+    struct intern_index file_index, frame_index, stack_index, thread_index, mapping_index;
+    size_t named_frames;
+};
+
+struct tables *tables_new(void);
+void tables_free(struct tables *tables);
+DEFINE_AUTO(tables)
+
+// Forgets every id but those of sources.
+void tables_next_segment(struct tables *tables);
+
+// Roughly the memory that the segment's rows hold.
+size_t tables_size(const struct tables *tables);
+
+// Each returns the row with this key, which it adds if need be.
+file_id tables_file(struct tables *tables, const char *path, enum file_kind kind,
+                    uint64_t identity);
+frame_id tables_frame(struct tables *tables, file_id file, uint64_t offset, bool is_return);
+stack_id tables_stack(struct tables *tables, stack_id parent, frame_id frame);
+thread_id tables_thread(struct tables *tables, const struct thread *thread);
+mapping_id tables_mapping(struct tables *tables, const struct mapping *mapping);
+
+// Names the frames added since the last call, where their file has a binary. Call it as late as
+// possible: it reads symbol tables, which the profiled program may have yet to fault in.
+void tables_name_frames(struct tables *tables);
+
+static inline const char *tables_string(const struct tables *tables, string_id id)
+{
+    return strings_get(&tables->strings, id);
+}
+
+static inline bool stack_is_root(stack_id stack)
+{
+    return stack < STACK_ROOT_COUNT;
+}
+
+// Whether offsets into such a file mean anything.
+static inline bool file_has_offsets(const struct file *file)
+{
+    return file->kind != FILE_UNKNOWN && file->kind != FILE_ANONYMOUS;
+}
+
+// The section that holds `offset`, or NULL.
+const struct section *file_section_at(const struct file *file, uint64_t offset);
