@@ -1,10 +1,13 @@
 sources += files(
   'error.c',
   'file.c',
+  'histogram.c',
   'ids.c',
   'intern.c',
   'map.c',
   'memory.c',
   'strings.c',
+  'text.c',
+  'units.c',
   'vector.c',
 )

@@ -1,0 +1,25 @@
+// A distribution of 64-bit values in fixed space. Each power of two is cut into 64 equal buckets,
+// so a quantile is within 0.8% of the true one. It allocates nothing, and needs only libc.
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    HISTOGRAM_PRECISION_BITS = 6,
+    HISTOGRAM_BUCKETS = (64 - HISTOGRAM_PRECISION_BITS + 1) << HISTOGRAM_PRECISION_BITS,
+};
+
+// A zeroed histogram is empty. The first four fields are exact.
+struct histogram {
+    uint64_t count;
+    uint64_t total;
+    uint64_t min;
+    uint64_t max;
+    uint64_t buckets[HISTOGRAM_BUCKETS];
+};
+
+void histogram_add(struct histogram *histogram, uint64_t value);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+
+// The least value that `fraction` of them, from 0 to 1, do not exceed. 0 if there are none.
+uint64_t histogram_quantile(const struct histogram *histogram, double fraction);

@@ -1,0 +1,166 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "base/cleanup.h"
+
+#define ELLIPSIS "..."
+#define NOT_UTF8 UINT32_MAX
+
+struct character {
+    uint32_t code; // or NOT_UTF8, for one byte
+    size_t size;
+};
+
+static struct character character_at(const char *text)
+{
+    static const uint32_t least_code[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    const struct character invalid = {NOT_UTF8, 1};
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80)
+        return (struct character){bytes[0], 1};
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return invalid;
+
+    size_t size = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return invalid;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    if (code < least_code[size] || code > 0x10ffff || is_surrogate)
+        return invalid;
+    return (struct character){code, size};
+}
+
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) ||
+           (code >= 0x2028 && code <= 0x202e) || // line separators and direction overrides
+           (code >= 0x2066 && code <= 0x2069);   // direction isolates
+}
+
+static char *escape_byte(char *out, uint8_t byte)
+{
+    switch (byte) {
+    case '\n':
+        return stpcpy(out, "\\n");
+    case '\r':
+        return stpcpy(out, "\\r");
+    case '\t':
+        return stpcpy(out, "\\t");
+    default:
+        return out + snprintf(out, sizeof("\\xff"), "\\x%02x", byte);
+    }
+}
+
+static char *escape(const char *text, bool escapes_controls)
+{
+    char *escaped = memory_zeroed(strlen(text) + 1, strlen("\\xff"));
+    char *out = escaped;
+    while (*text) {
+        struct character next = character_at(text);
+        bool is_unsafe = next.code == NOT_UTF8 || (escapes_controls && is_control(next.code));
+        for (size_t i = 0; i < next.size; i++, text++) {
+            if (is_unsafe)
+                out = escape_byte(out, (uint8_t)*text);
+            else
+                *out++ = *text;
+        }
+    }
+    return memory_resize(escaped, (size_t)(out - escaped) + 1, 1);
+}
+
+char *text_escape(const char *text)
+{
+    return escape(text, true);
+}
+
+char *text_to_utf8(const char *text)
+{
+    return escape(text, false);
+}
+
+// Steps over one character, and returns its width.
+static size_t step(const char **text)
+{
+    struct character next = character_at(*text);
+    *text += next.size;
+    int width = wcwidth((wchar_t)next.code);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    while (*text)
+        width += step(&text);
+    return width;
+}
+
+char *text_fit(const char *text, size_t width)
+{
+    AUTO_FREE char *escaped = text_escape(text);
+    if (text_width(escaped) <= width)
+        return TAKE(escaped);
+    size_t dots = MIN(width, strlen(ELLIPSIS));
+    const char *end = escaped;
+    const char *next = escaped;
+    for (size_t used = dots + step(&next); used <= width; used += step(&next))
+        end = next;
+    return memory_format("%.*s%.*s", (int)(end - escaped), escaped, (int)dots, ELLIPSIS);
+}
+
+char *text_fit_end(const char *text, size_t width)
+{
+    AUTO_FREE char *escaped = text_escape(text);
+    size_t left = text_width(escaped);
+    if (left <= width)
+        return TAKE(escaped);
+    size_t dots = MIN(width, strlen(ELLIPSIS));
+    const char *start = escaped;
+    while (left + dots > width)
+        left -= step(&start);
+    return memory_format("%.*s%s", (int)dots, ELLIPSIS, start);
+}
+
+// The fewest insertions, deletions, changes and swaps of neighbours that turn `from` into `to`.
+static size_t edit_distance(const char *from, const char *to)
+{
+    size_t rows = strlen(from) + 1;
+    size_t columns = strlen(to) + 1;
+    AUTO_FREE size_t *costs = NEW_ARRAY(size_t, rows * columns);
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t j = 0; j < columns; j++) {
+            size_t at = i * columns + j;
+            if (i == 0 || j == 0) {
+                costs[at] = i + j;
+                continue;
+            }
+            bool differs = tolower((uint8_t)from[i - 1]) != tolower((uint8_t)to[j - 1]);
+            size_t cost = MIN(costs[at - 1], costs[at - columns]) + 1;
+            cost = MIN(cost, costs[at - columns - 1] + differs);
+            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+                cost = MIN(cost, costs[at - 2 * columns - 2] + 1);
+            costs[at] = cost;
+        }
+    }
+    return costs[rows * columns - 1];
+}
+
+void nearest_offer(struct nearest *nearest, const char *word)
+{
+    size_t length = strlen(nearest->typed);
+    bool is_prefix = length >= 2 && strncmp(word, nearest->typed, length) == 0;
+    size_t distance = is_prefix ? 1 : edit_distance(nearest->typed, word);
+    if (distance <= (length + 2) / 3 && (!nearest->word || distance < nearest->distance)) {
+        nearest->word = word;
+        nearest->distance = distance;
+    }
+}

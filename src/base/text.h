@@ -1,0 +1,33 @@
+// Names come from profiled programs, and may hold any bytes. These calls keep them text. Those
+// that return `char *` allocate it, for the caller to free.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/memory.h"
+
+// Safe on one line of a terminal. Control characters, those that reorder text and bytes that are
+// not UTF-8 become \n, \t, \r or \xNN. Escaping twice changes nothing more.
+NEVER_NULL char *text_escape(const char *text);
+
+// Valid UTF-8, for formats that have their own escapes: only the bytes that are not become \xNN.
+NEVER_NULL char *text_to_utf8(const char *text);
+
+// The columns that escaped text takes. A character that the locale does not know takes one.
+size_t text_width(const char *text);
+
+// Escaped, and at most `width` columns wide, with "..." in place of its end.
+NEVER_NULL char *text_fit(const char *text, size_t width);
+
+// The same, but it is the start that goes, as suits a path.
+NEVER_NULL char *text_fit_end(const char *text, size_t width);
+
+// Finds the valid word nearest to a mistyped one. Set `typed`, offer each valid word in turn, and
+// read `word`, which stays NULL if none is close enough to have been meant.
+struct nearest {
+    const char *typed;
+    const char *word;
+    size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *word);
