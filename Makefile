@@ -1,0 +1,41 @@
+# Shortcuts for Meson. Plain `make` only builds. The targets that run something first install the
+# Debian packages that they lack, from the lists in scripts/packages.
+
+BUILD ?= build
+# Debian's own, since that is the one that python3-pytest is installed for.
+PYTHON ?= /usr/bin/python3
+export PFPROF_BUILD = $(abspath $(BUILD))
+
+.PHONY: all demo test lint format bench clean with-tests
+.NOTPARALLEL:
+
+all: $(BUILD)/build.ninja
+	ninja -C $(BUILD)
+
+$(BUILD)/build.ninja:
+	meson setup $(BUILD)
+
+with-tests: $(BUILD)/build.ninja
+	meson configure $(BUILD) -Dtests=true
+	ninja -C $(BUILD)
+
+demo: packages-build packages-demo all
+	scripts/demo $(BUILD)
+
+test: packages-build packages-test with-tests
+	$(PYTHON) scripts/run_tests.py $(BUILD)
+
+lint: packages-build packages-test packages-lint
+	scripts/lint $(BUILD) $(ONLY)
+
+format: packages-lint
+	scripts/lint $(BUILD) reformat
+
+bench: packages-build packages-test packages-bench with-tests
+	$(PYTHON) -m bench $(ONLY)
+
+packages-%:
+	@scripts/install-packages scripts/packages/$*.txt
+
+clean:
+	rm -rf $(BUILD)

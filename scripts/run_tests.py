@@ -1,0 +1,61 @@
+"""Runs the unit tests and the end-to-end tests, and counts their cases together.
+
+The count is the last line printed, and is left in BUILD/test-totals.txt.
+"""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+
+def unit_outcomes(log):
+    """Meson's log has a line for each program, with the TAP that cmocka printed."""
+    for program in map(json.loads, log.read_text().splitlines()):
+        cases = [
+            "skipped" if "# SKIP" in line else "passed" if line.startswith("ok") else "failed"
+            for line in program["stdout"].splitlines()
+            if line.startswith(("ok ", "not ok "))
+        ]
+        yield from cases
+        if program["result"] not in ("OK", "SKIP") and "failed" not in cases:
+            yield "failed"  # it crashed or hung
+
+
+def pytest_outcomes(report):
+    for case in ElementTree.parse(report).iter("testcase"):
+        tags = {child.tag for child in case}
+        if tags & {"failure", "error"}:
+            yield "failed"
+        else:
+            yield "skipped" if "skipped" in tags else "passed"
+
+
+def run_suite(command, log, read_outcomes):
+    log.unlink(missing_ok=True)
+    status = subprocess.call(command)
+    totals = Counter(read_outcomes(log)) if log.exists() else Counter()
+    if status != 0 and not totals["failed"]:
+        totals["failed"] = 1  # the runner itself
+    return totals
+
+
+def main(build):
+    totals = run_suite(
+        ["meson", "test", "-C", build, "--no-rebuild", "--print-errorlogs",
+         "--timeout-multiplier=4"],
+        build / "meson-logs/testlog.json", unit_outcomes)
+    report = build / "pytest.xml"
+    totals += run_suite(
+        [sys.executable, "-m", "pytest", f"--junitxml={report}"], report, pytest_outcomes)
+
+    line = ", ".join(f"{totals[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
+    (build / "test-totals.txt").write_text(line + "\n")
+    print(line)
+    return 1 if totals["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
