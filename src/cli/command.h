@@ -32,8 +32,25 @@ struct command {
     // refused by name, and never taken as short for one of ours.
     const char *refused;
 
+    // Frees whatever the options' parsers allocated in `settings`.
     struct error *(*run)(void *settings, struct invocation *invocation);
 };
+
+// A row as one command has it: without a letter or name that an earlier row took.
+struct command_option {
+    struct option_row row; // its offset is in the command's settings
+    const struct option_group *group;
+};
+
+typedef VECTOR(struct command_option) command_options;
+
+// Every option of `command` that can be reached, in order. The caller owns the vector.
+command_options command_list_options(const struct command *command);
+
+// Parses `words`, which follow the command's name and end with NULL, then runs the command or
+// prints its help. `words` is left as it was.
+MUST_USE struct error *command_execute(const struct command *command, char *const *words,
+                                       struct invocation *invocation);
 
 extern const struct command doctor_command, report_command, run_command, summary_command,
     trace_command;

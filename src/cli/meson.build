@@ -1,1 +1,5 @@
-sources += files()
+sources += files(
+  'command.c',
+  'help.c',
+  'options.c',
+)

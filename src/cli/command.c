@@ -1,0 +1,208 @@
+// Parses one command's options with getopt_long. Help and perf's options that we lack are rows
+// like any other, so that an abbreviation is weighed against them too.
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/help.h"
+
+// getopt_long reports a letter as itself, and the name of option N as FIRST_NAME + N.
+#define FIRST_NAME (UCHAR_MAX + 1)
+
+struct parser {
+    const struct command *command;
+    command_options options; // ours, then help, then the refused ones, which have no parser
+    size_t help_index;
+    char *refused_words;
+    VECTOR(char) letters;
+    VECTOR(struct option) names;
+};
+
+static void add_option(command_options *options, struct command_option added)
+{
+    vector_each (option, options) {
+        if (option->row.letter == added.row.letter)
+            added.row.letter = 0;
+        if (option->row.name && added.row.name && strcmp(option->row.name, added.row.name) == 0)
+            added.row.name = NULL;
+    }
+    if (added.row.letter || added.row.name)
+        vector_push(options, added);
+}
+
+command_options command_list_options(const struct command *command)
+{
+    command_options options = {0};
+    for (size_t i = 0; i < COMMAND_GROUP_LIMIT && command->groups[i].group; i++) {
+        const struct option_group *group = command->groups[i].group;
+        for (const struct option_row *row = group->rows; row->letter || row->name; row++) {
+            struct command_option option = {*row, group};
+            option.row.offset += command->groups[i].offset;
+            add_option(&options, option);
+        }
+    }
+    return options;
+}
+
+static void add_refused(struct parser *parser, const char *refused)
+{
+    char *rest = parser->refused_words = memory_string(refused);
+    for (const char *word; (word = strtok_r(rest, " \n", &rest));) {
+        struct option_row row = {.value = "[VALUE]"};
+        if (word[1] == '-')
+            row.name = word + 2;
+        else
+            row.letter = word[1];
+        add_option(&parser->options, (struct command_option){row});
+    }
+}
+
+static void describe_to_getopt(struct parser *parser, const struct option_row *row, size_t index)
+{
+    int colons = !row->value ? 0 : row->value[0] == '[' ? 2 : 1;
+    if (row->letter) {
+        vector_push(&parser->letters, row->letter);
+        for (int i = 0; i < colons; i++)
+            vector_push(&parser->letters, ':');
+    }
+    static const int has_value[] = {no_argument, required_argument, optional_argument};
+    if (row->name)
+        vector_push(&parser->names,
+                    (struct option){row->name, has_value[colons], NULL, FIRST_NAME + (int)index});
+}
+
+static void parser_init(struct parser *parser, const struct command *command)
+{
+    *parser = (struct parser){.command = command, .options = command_list_options(command)};
+    parser->help_index = parser->options.count;
+    add_option(&parser->options, (struct command_option){{'h', "help"}});
+    add_refused(parser, command->refused ? command->refused : "");
+
+    if (command->takes_command)
+        vector_push(&parser->letters, '+');
+    vector_push(&parser->letters, ':');
+    for (size_t i = 0; i < parser->options.count; i++)
+        describe_to_getopt(parser, &parser->options.items[i].row, i);
+    vector_push(&parser->letters, '\0');
+    vector_push(&parser->names, (struct option){0});
+}
+
+static void parser_deinit(struct parser *parser)
+{
+    vector_deinit(&parser->options);
+    vector_deinit(&parser->letters);
+    vector_deinit(&parser->names);
+    free(parser->refused_words);
+}
+
+// The option that getopt_long reported as `code`, which must be one that it was given.
+static size_t option_index(const struct parser *parser, int code)
+{
+    if (code >= FIRST_NAME)
+        return (size_t)(code - FIRST_NAME);
+    size_t index = 0;
+    while (parser->options.items[index].row.letter != code)
+        index++;
+    return index;
+}
+
+static char *option_spelling(const struct parser *parser, int code)
+{
+    if (code < FIRST_NAME)
+        return memory_format("-%c", code);
+    return memory_format("--%s", parser->options.items[code - FIRST_NAME].row.name);
+}
+
+static struct error *unknown_option(const struct parser *parser, const char *spelling)
+{
+    return error_usage("%s has no option %s; see 'pfprof help %s'", parser->command->name, spelling,
+                       parser->command->name);
+}
+
+// Explains a word such as "--sotr=x", which is the start of no name or of several.
+static struct error *unmatched_name(const struct parser *parser, const char *word)
+{
+    AUTO_FREE char *spelling = memory_format("%.*s", (int)strcspn(word, "="), word);
+    const char *typed = spelling + 2;
+    struct nearest nearest = {.typed = typed};
+    const char *first = NULL;
+    vector_each (name, &parser->names) {
+        if (!name->name)
+            break;
+        if (*typed && strncmp(name->name, typed, strlen(typed)) == 0) {
+            if (first)
+                return error_usage("%s could be --%s or --%s", spelling, first, name->name);
+            first = name->name;
+        }
+        if (option_index(parser, name->val) <= parser->help_index)
+            nearest_offer(&nearest, name->name);
+    }
+    if (!nearest.word)
+        return unknown_option(parser, spelling);
+    return error_usage("%s has no option %s; did you mean --%s?", parser->command->name, spelling,
+                       nearest.word);
+}
+
+// Explains getopt_long's '?' or ':', which it returned at or in `word`.
+static struct error *misuse(const struct parser *parser, int code, const char *word)
+{
+    if (!optopt)
+        return unmatched_name(parser, word);
+    AUTO_FREE char *spelling = option_spelling(parser, optopt);
+    if (code == ':')
+        return error_usage("%s needs a value: %s", spelling,
+                           parser->options.items[option_index(parser, optopt)].row.value);
+    if (optopt >= FIRST_NAME)
+        return error_usage("%s takes no value", spelling);
+    return unknown_option(parser, spelling);
+}
+
+static struct error *apply_option(const struct parser *parser, int code, void *settings)
+{
+    const struct option_row *row = &parser->options.items[option_index(parser, code)].row;
+    AUTO_FREE char *spelling = option_spelling(parser, code);
+    if (!row->parse)
+        return error_usage("%s does not support perf's option %s", parser->command->name, spelling);
+    struct error *error = row->parse(optarg, (char *)settings + row->offset);
+    if (error)
+        error->class = ERROR_USAGE;
+    return error_context(error, "%s", spelling);
+}
+
+struct error *command_execute(const struct command *command, char *const *words,
+                              struct invocation *invocation)
+{
+    invocation->is_live = command->is_live;
+    AUTO_DEINIT(parser) struct parser parser;
+    parser_init(&parser, command);
+    AUTO_FREE void *settings = memory_zeroed(1, MAX(command->settings_size, 1));
+
+    // getopt_long skips the first word, and moves the operands to the end.
+    int count = 1;
+    while (words[count - 1])
+        count++;
+    AUTO_FREE char **line = NEW_ARRAY(char *, count + 1);
+    line[0] = "pfprof";
+    memcpy(line + 1, words, (size_t)count * sizeof(*words));
+
+    optind = 0;
+    int code;
+    while ((code = getopt_long(count, line, parser.letters.items, parser.names.items, NULL)) >= 0) {
+        if (code == '?' || code == ':')
+            return misuse(&parser, code, line[optind - 1]);
+        if (option_index(&parser, code) == parser.help_index) {
+            help_print_command(stdout, command);
+            return NULL;
+        }
+        TRY(apply_option(&parser, code, settings));
+    }
+    invocation->operands = line + optind;
+    struct error *error = command->run(settings, invocation);
+    invocation->operands = NULL;
+    return error;
+}
