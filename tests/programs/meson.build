@@ -1,0 +1,22 @@
+# Programs whose faults are known, for tests/e2e and bench. They are built as distributions build
+# theirs, optimized and without frame pointers, but every call keeps its frame.
+add_languages('cpp', native: false)
+program_flags = ['-O2', '-fomit-frame-pointer', '-fno-optimize-sibling-calls']
+program_settings = {
+  'dependencies': dependency('threads'),
+  'link_args': '-Wl,-z,now',
+  'override_options': ['b_lto=false'],
+}
+
+foreach name : ['crowd', 'family', 'held', 'hidden', 'kinds', 'refuse', 'stacks', 'storm', 'waiting']
+  executable(name, name + '.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
+endforeach
+
+executable('mangled', 'mangled.cc', 'plant.c', c_args: program_flags, cpp_args: program_flags,
+           kwargs: program_settings)
+
+frame_pointers = program_flags + ['-fno-omit-frame-pointer']
+no_unwind_rules = ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables', '-g0']
+executable('stacks-fp', 'stacks.c', 'plant.c', c_args: frame_pointers, kwargs: program_settings)
+executable('stacks-no-rules', 'stacks.c', 'plant.c', c_args: frame_pointers + no_unwind_rules,
+           kwargs: program_settings)
