@@ -1,0 +1,51 @@
+"""The flat table."""
+
+from collections import Counter
+
+import pytest
+
+
+@pytest.mark.parametrize("key, value_of", [
+    ("symbol", lambda fault: fault.stack[0]),
+    ("comm", lambda fault: fault.comm),
+    ("kind", lambda fault: fault.kind),
+], ids=["symbol", "comm", "kind"])
+def test_rows_add_up_the_faults_and_are_ranked_by_time(pfprof, key, value_of):
+    run = pfprof.run("sh", "-c", "kinds mixed; family threads")
+    report = run.report("--sort", key, "--no-children")
+    assert (report["event"], report["samples"]) == ("page-faults", len(run.faults))
+
+    samples, times = Counter(), Counter()
+    for row in report["rows"]:
+        samples[row[key]] += row["samples"]
+        times[row[key]] += row["time_ns"]
+    assert samples == Counter(map(value_of, run.faults))
+    for fault in run.faults:
+        times[value_of(fault)] -= fault.duration_ns - fault.preempted_ns
+    assert set(times.values()) == {0}
+
+    ranked = [row["time_ns"] for row in report["rows"]]
+    assert ranked == sorted(ranked, reverse=True)
+    assert sum(row["self_percent"] for row in report["rows"]) == pytest.approx(100, abs=1)
+
+
+def test_dso_is_the_code_and_file_is_the_memory(mixed):
+    (row,) = mixed.report("--sort", "dso,file", "--no-children", "--file", "planted.bin")["rows"]
+    assert row["dso"].endswith("kinds")
+    assert row["file"].endswith("planted.bin")
+    assert row["samples"] == mixed.planted("file-read").count
+
+
+def test_children_credit_each_caller_once(pfprof):
+    run = pfprof.run("stacks", "deep", flags=["--call-graph", "dwarf,32768"])
+    rows = {row["symbol"]: row for row in run.report("--sort", "symbol")["rows"]}
+    assert rows["deep"]["samples"] == 0
+    assert rows["write_pages"]["self_percent"] <= rows["descend"]["children_percent"]
+    assert rows["descend"]["children_percent"] <= rows["main"]["children_percent"] <= 100
+
+
+def test_no_children_leaves_out_mere_callers(mixed):
+    text = mixed.text("report", "--sort", "symbol", "--no-children")
+    assert "read_pages" in text and "write_pages" in text
+    assert "plant_mixed" not in text
+    assert "plant_mixed" in mixed.text("report", "--sort", "symbol")
