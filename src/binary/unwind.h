@@ -8,6 +8,9 @@
 #include "base/arch.h"
 #include "base/cursor.h"
 
+// No walk visits more frames than this.
+#define UNWIND_MAX_DEPTH 1024
+
 struct binary;
 
 // How to get from one instruction's frame to its caller's. It lasts as long as its binary.

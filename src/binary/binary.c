@@ -1,0 +1,179 @@
+#include "binary/binary.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "binary/debug_file.h"
+#include "binary/demangle.h"
+#include "binary/elf_symbols.h"
+#include "binary/kallsyms.h"
+#include "binary/plt.h"
+#include "binary/rules.h"
+#include "binary/unwind.h"
+
+struct binary {
+    char *path;
+    struct elf_file *file; // NULL for a kernel
+    struct elf_file *debug_file;
+    struct rules rules;
+    struct plt plt;
+    struct symbols symbols;
+    VECTOR(struct binary_section) sections;
+    struct bytes build_id;
+    char *last_name;
+    bool has_read_symbols;
+    bool has_read_sections;
+    bool has_read_build_id;
+    bool is_stripped; // it names only the functions that it exports
+};
+
+static struct binary *binary_new(struct elf_file *file, const char *path)
+{
+    struct binary *binary = NEW(struct binary);
+    binary->path = memory_string(path);
+    binary->file = file;
+    return binary;
+}
+
+struct binary *binary_from_fd(int fd, const char *path)
+{
+    struct elf_file *file = elf_file_from_fd(fd);
+    return file ? binary_new(file, path) : NULL;
+}
+
+struct binary *binary_from_image(struct bytes image, const char *name)
+{
+    struct elf_file *file = elf_file_from_image(image);
+    return file ? binary_new(file, name) : NULL;
+}
+
+struct binary *binary_from_kallsyms(const char *path)
+{
+    return binary_new(NULL, path);
+}
+
+void binary_free(struct binary *binary)
+{
+    if (!binary)
+        return;
+    rules_deinit(&binary->rules);
+    plt_deinit(&binary->plt);
+    symbols_deinit(&binary->symbols);
+    vector_deinit(&binary->sections);
+    elf_file_free(binary->debug_file);
+    elf_file_free(binary->file);
+    free(binary->last_name);
+    free(binary->path);
+    free(binary);
+}
+
+struct bytes binary_build_id(struct binary *binary)
+{
+    if (binary->file && !binary->has_read_build_id)
+        binary->build_id = elf_file_build_id(binary->file);
+    binary->has_read_build_id = true;
+    return binary->build_id;
+}
+
+static int compare_sections(const void *left, const void *right)
+{
+    const struct binary_section *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+const struct binary_section *binary_sections(struct binary *binary, size_t *count)
+{
+    if (binary->file && !binary->has_read_sections) {
+        for (struct elf_section section = {0}; elf_file_next_section(binary->file, &section);) {
+            const GElf_Shdr *header = &section.header;
+            if ((header->sh_flags & SHF_ALLOC) && header->sh_type != SHT_NOBITS && header->sh_size)
+                vector_push(
+                    &binary->sections,
+                    (struct binary_section){section.name, header->sh_offset, header->sh_size});
+        }
+        vector_sort(&binary->sections, compare_sections);
+    }
+    binary->has_read_sections = true;
+    *count = binary->sections.count;
+    return binary->sections.items;
+}
+
+const struct unwind_rule *unwind_rule_at(struct binary *binary, uint64_t offset)
+{
+    return binary->file ? rules_at(&binary->rules, binary->file, offset) : NULL;
+}
+
+// The loader reads the dynamic symbols too, so they are the last resort.
+static void read_symbols(struct binary *binary)
+{
+    binary->has_read_symbols = true;
+    if (!binary->file) {
+        kallsyms_load(binary->path, &binary->symbols);
+        return;
+    }
+    if (elf_symbols_load(binary->file, SHT_SYMTAB, &binary->symbols))
+        return;
+    binary->debug_file = debug_file_open(binary->file, binary->path);
+    if (binary->debug_file && elf_symbols_load(binary->debug_file, SHT_SYMTAB, &binary->symbols))
+        return;
+    binary->is_stripped = true;
+    elf_symbols_load(binary->file, SHT_DYNSYM, &binary->symbols);
+}
+
+// Takes over `name`.
+static bool found(struct binary *binary, char *name, uint64_t start, uint64_t size,
+                  struct binary_function *out)
+{
+    free(binary->last_name);
+    binary->last_name = name;
+    *out = (struct binary_function){name, start, size};
+    return true;
+}
+
+static bool find_stub(struct binary *binary, uint64_t address, struct binary_function *out)
+{
+    struct plt_stub stub;
+    if (!plt_find(&binary->plt, binary->file, address, &stub))
+        return false;
+    const char *target = stub.slot->name;
+    if (!target) {
+        const struct symbol *resolver = symbols_find(&binary->symbols, stub.slot->resolver);
+        if (!resolver || resolver->start != stub.slot->resolver)
+            return false;
+        target = resolver->name;
+    }
+    AUTO_FREE char *name = demangle(target);
+    return found(binary, memory_format("%s@plt", name), stub.start, stub.size, out);
+}
+
+static bool find_by_address(struct binary *binary, uint64_t address, struct binary_function *out)
+{
+    const struct symbol *symbol = symbols_find(&binary->symbols, address);
+    // In a stripped file, what follows a symbol of no size may be any number of other functions.
+    bool is_sure = symbol && !(symbol->is_size_inferred && binary->is_stripped);
+    if (!is_sure && binary->file) {
+        uint64_t start, size;
+        if (find_stub(binary, address, out))
+            return true;
+        if (rules_find_range(&binary->rules, binary->file, address, &start, &size)) {
+            char *name = symbol && symbol->start >= start
+                             ? demangle(symbol->name)
+                             : memory_format("%s+0x%" PRIx64, basename(binary->path), start);
+            return found(binary, name, start, size, out);
+        }
+    }
+    return symbol && found(binary, demangle(symbol->name), symbol->start, symbol->size, out);
+}
+
+bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out)
+{
+    uint64_t address = place;
+    if (binary->file && !elf_file_address_of(binary->file, place, &address))
+        return false;
+    if (!binary->has_read_symbols)
+        read_symbols(binary);
+    if (!find_by_address(binary, address, out))
+        return false;
+    out->start += place - address;
+    return true;
+}

@@ -1,0 +1,36 @@
+// Named ranges of addresses, from an ELF symbol table or from kallsyms.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+// In rising order of merit as the name of an address.
+enum symbol_binding {
+    SYMBOL_WEAK,
+    SYMBOL_LOCAL,
+    SYMBOL_GLOBAL,
+};
+
+struct symbol {
+    uint64_t start;
+    uint64_t size;    // when it is inferred, start with the most that it could be
+    const char *name; // mangled
+    uint32_t order;   // in the file
+    uint8_t binding;
+    bool is_size_inferred;
+};
+
+struct symbols {
+    VECTOR(struct symbol) all;
+    char *text; // holds the names, unless an ELF file does
+};
+
+// Call once all are added. Sorts them, and ends each inferred size where the next symbol starts.
+void symbols_finish(struct symbols *symbols);
+
+// The symbol that holds `address`, or NULL. Among aliases it is the one that perf shows.
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+void symbols_deinit(struct symbols *symbols);

@@ -1,0 +1,215 @@
+// A walk takes one step for each frame. The first frame has every sampled register, as does one
+// that a signal interrupted. Any other has only those that rules track.
+#include "binary/unwind.h"
+
+#include "binary/expression.h"
+
+#define WORD sizeof(uint64_t)
+
+enum step {
+    STEP_TAKEN,
+    STEP_OUTERMOST,
+    STEP_STUCK,
+};
+
+struct walk {
+    const struct machine *machine;
+    struct frame frame;
+    bool is_return;
+    bool came_by_frame_pointer;
+};
+
+uint64_t unwind_register_mask(enum arch arch)
+{
+    const struct machine *machine = machine_for(arch);
+    return machine ? machine->sampled_registers : 0;
+}
+
+static bool load_registers(struct walk *walk, const struct unwind_state *state)
+{
+    const struct machine *machine = walk->machine;
+    struct cursor in = cursor_over(state->registers.data, state->registers.size);
+    for (uint64_t mask = state->register_mask; mask; mask &= mask - 1) {
+        size_t number = (size_t)__builtin_ctzll(mask);
+        uint64_t value = cursor_u64(&in);
+        if (in.failed)
+            break;
+        if (number < machine->perf_register_count && machine->from_perf[number] >= 0)
+            frame_set(&walk->frame, (unsigned)machine->from_perf[number],
+                      state->is_32_bit ? (uint32_t)value : value);
+    }
+    if (frame_get(&walk->frame, machine->stack_pointer, &walk->frame.stack_address))
+        walk->frame.stack = state->stack;
+    return walk->frame.known >> machine->instruction_pointer & 1;
+}
+
+// The uncommon kinds of location. `cfa` is NULL while the CFA itself is being found.
+__attribute__((noinline)) static bool locate_slowly(const struct frame *frame,
+                                                    const struct unwind_rule *rule,
+                                                    struct location location, const uint64_t *cfa,
+                                                    uint64_t *out)
+{
+    if (location.kind == LOCATION_CFA && cfa) {
+        *out = *cfa + (uint64_t)location.offset;
+        return true;
+    }
+    if (location.kind != LOCATION_EXPRESSION && location.kind != LOCATION_AT_EXPRESSION)
+        return false;
+    struct bytes code = {rule->expressions + location.offset, location.expression_size};
+    return expression_evaluate(code, frame, cfa, out) &&
+           (location.kind == LOCATION_EXPRESSION || frame_read(frame, *out, WORD, out));
+}
+
+static inline bool locate(const struct frame *frame, const struct unwind_rule *rule,
+                          struct location location, const uint64_t *cfa, uint64_t *out)
+{
+    if (location.kind == LOCATION_AT_CFA && cfa)
+        return frame_read(frame, *cfa + (uint64_t)location.offset, WORD, out);
+    if (location.kind != LOCATION_REGISTER)
+        return locate_slowly(frame, rule, location, cfa, out);
+    if (!frame_get(frame, location.register_number, out))
+        return false;
+    *out += (uint64_t)location.offset;
+    return true;
+}
+
+// The caller's value of a register that calls preserve. Returns its bit if it is known.
+static inline uint64_t recover(const struct walk *walk, const struct unwind_rule *rule,
+                               enum tracked_register tracked, unsigned number, uint64_t cfa,
+                               uint64_t *out)
+{
+    const struct frame *frame = &walk->frame;
+    struct location location = rule->saved[tracked];
+    // In an epilogue, a rule may still name the slot that the register has been popped from.
+    bool is_popped =
+        location.kind == LOCATION_AT_CFA && !walk->is_return &&
+        cfa + (uint64_t)location.offset < frame->registers[walk->machine->stack_pointer];
+    bool is_known = location.kind == LOCATION_UNCHANGED || is_popped
+                        ? frame_get(frame, number, out)
+                        : locate(frame, rule, location, &cfa, out);
+    return (uint64_t)is_known << number;
+}
+
+static inline bool find_cfa(const struct walk *walk, const struct unwind_rule *rule, uint64_t *out)
+{
+    // A frame record tells nothing of the caller's stack pointer if it may lie anywhere in its
+    // frame. But the caller's frame pointer leads to its own record, which its rule places.
+    struct location record = rule->saved[TRACKED_FRAME_POINTER];
+    if (walk->came_by_frame_pointer && walk->machine->has_link_register &&
+        record.kind == LOCATION_AT_CFA) {
+        *out = walk->frame.registers[walk->machine->frame_pointer] - (uint64_t)record.offset;
+        return true;
+    }
+    return locate(&walk->frame, rule, rule->cfa, NULL, out);
+}
+
+static inline enum step enter_caller(struct walk *walk, uint64_t return_address,
+                                     uint64_t stack_pointer)
+{
+    return_address &= walk->machine->address_mask;
+    frame_set(&walk->frame, walk->machine->instruction_pointer, return_address);
+    frame_set(&walk->frame, walk->machine->stack_pointer, stack_pointer);
+    return return_address ? STEP_TAKEN : STEP_OUTERMOST;
+}
+
+static inline enum step step_by_rule(struct walk *walk, const struct unwind_rule *rule)
+{
+    const struct machine *machine = walk->machine;
+    struct frame *frame = &walk->frame;
+    uint64_t cfa, return_address;
+    if (!find_cfa(walk, rule, &cfa) ||
+        !locate(frame, rule, rule->saved[TRACKED_RETURN_ADDRESS], &cfa, &return_address))
+        return STEP_STUCK;
+
+    uint64_t stack_pointer = cfa;
+    if (rule->saved[TRACKED_STACK_POINTER].kind != LOCATION_UNCHANGED &&
+        !locate(frame, rule, rule->saved[TRACKED_STACK_POINTER], &cfa, &stack_pointer))
+        return STEP_STUCK;
+    // Callers lie further up, though a function that has made no call may have no frame.
+    if (stack_pointer < frame->registers[machine->stack_pointer] + walk->is_return)
+        return STEP_STUCK;
+
+    uint64_t frame_pointer = 0, base_pointer = 0;
+    frame->known =
+        recover(walk, rule, TRACKED_FRAME_POINTER, machine->frame_pointer, cfa, &frame_pointer) |
+        recover(walk, rule, TRACKED_BASE_POINTER, machine->base_pointer, cfa, &base_pointer);
+    frame->registers[machine->frame_pointer] = frame_pointer;
+    frame->registers[machine->base_pointer] = base_pointer;
+
+    // After a guess, a zero is more likely to be a stray word than the mark of the end.
+    if (!return_address && walk->came_by_frame_pointer && frame_pointer)
+        return STEP_STUCK;
+    walk->is_return = rule->kind == RULE_CALL;
+    walk->came_by_frame_pointer = false;
+    return enter_caller(walk, return_address, stack_pointer);
+}
+
+static enum step step_over_signal(struct walk *walk)
+{
+    const struct machine *machine = walk->machine;
+    struct frame *frame = &walk->frame;
+    uint64_t at = frame->registers[machine->stack_pointer] + machine->signal_registers_offset;
+    for (size_t i = 0; i < machine->signal_register_count; i++) {
+        uint64_t value;
+        if (!frame_read(frame, at + i * WORD, WORD, &value))
+            return STEP_STUCK;
+        frame_set(frame, machine->signal_registers[i], value);
+    }
+    walk->is_return = false;
+    walk->came_by_frame_pointer = false;
+    return STEP_TAKEN;
+}
+
+// A frame record is two words: the caller's frame pointer, and the return address.
+static enum step step_by_frame_pointer(struct walk *walk, size_t word)
+{
+    const struct machine *machine = walk->machine;
+    struct frame *frame = &walk->frame;
+    uint64_t record, next_record, return_address;
+    if (!frame_get(frame, machine->frame_pointer, &record))
+        return STEP_STUCK;
+    // Zero ends a chain of records. Outside one, the register may hold anything.
+    if (!record)
+        return walk->came_by_frame_pointer ? STEP_OUTERMOST : STEP_STUCK;
+    if (record % word || record < frame->registers[machine->stack_pointer] ||
+        !frame_read(frame, record, word, &next_record) ||
+        !frame_read(frame, record + word, word, &return_address))
+        return STEP_STUCK;
+    if (!return_address && (next_record || !walk->came_by_frame_pointer))
+        return STEP_STUCK;
+
+    frame->known = 0;
+    frame_set(frame, machine->frame_pointer, next_record);
+    walk->is_return = true;
+    walk->came_by_frame_pointer = true;
+    return enter_caller(walk, return_address, record + 2 * word);
+}
+
+static inline enum step take_step(struct walk *walk, const struct unwind_rule *rule, bool is_32_bit)
+{
+    if (is_32_bit)
+        return walk->machine->has_frame_chain_32 ? step_by_frame_pointer(walk, sizeof(uint32_t))
+                                                 : STEP_STUCK;
+    if (!rule || rule->arch != walk->machine->arch)
+        return step_by_frame_pointer(walk, WORD);
+    if (rule->kind == RULE_OUTERMOST)
+        return STEP_OUTERMOST;
+    return rule->kind == RULE_SIGNAL_RETURN ? step_over_signal(walk) : step_by_rule(walk, rule);
+}
+
+bool unwind_stack(const struct unwind_state *state, unwind_visitor *visit, void *context)
+{
+    struct walk walk = {.machine = machine_for(state->arch)};
+    if (!walk.machine || !load_registers(&walk, state))
+        return false;
+    for (size_t depth = 0; depth < UNWIND_MAX_DEPTH; depth++) {
+        const struct unwind_rule *rule = NULL;
+        uint64_t address = walk.frame.registers[walk.machine->instruction_pointer];
+        if (!visit(context, address, walk.is_return, &rule))
+            return false;
+        enum step step = take_step(&walk, rule, state->is_32_bit);
+        if (step != STEP_TAKEN)
+            return step == STEP_OUTERMOST && !state->is_32_bit;
+    }
+    return false;
+}
