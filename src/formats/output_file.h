@@ -1,0 +1,29 @@
+// Where a recording's bytes go: a new private file, a pipe or a device.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct output_file {
+    char *path;
+    bool is_file; // a regular file of our own, made at the first write
+    int fd;       // -1 until then, and once closed
+    uint64_t size;
+
+    bool is_mapped;  // writes go through `window`
+    uint8_t *window; // the part of the file that holds offset `size`, or NULL
+};
+
+// Checks that `path` can be written, and changes nothing there. "-" is standard output. Needs
+// output_file_deinit() even if it fails.
+MUST_USE struct error *output_file_init(struct output_file *file, const char *path);
+
+// The first call moves an existing file to PATH.old. No failure raises a signal.
+MUST_USE struct error *output_file_write(struct output_file *file, const void *bytes, size_t size);
+
+// Cuts the file to what was written.
+MUST_USE struct error *output_file_close(struct output_file *file);
+
+void output_file_deinit(struct output_file *file);
