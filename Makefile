@@ -32,7 +32,7 @@ format: packages-lint
 	scripts/lint $(BUILD) reformat
 
 bench: packages-build packages-test packages-bench with-tests
-	$(PYTHON) -m bench $(ONLY)
+	$(PYTHON) -m bench $(if $(SMALL),--small) $(ONLY)
 
 packages-%:
 	@scripts/install-packages scripts/packages/$*.txt

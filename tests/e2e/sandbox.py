@@ -14,6 +14,10 @@ IS_ROOT = os.geteuid() == 0
 TIMEOUT = 120
 
 
+class CommandFailed(Exception):
+    pass
+
+
 def kernel_setting(name):
     return int(Path("/proc/sys/kernel", name).read_text())
 
@@ -73,7 +77,7 @@ class Sandbox:
         with self.start(*command, **options) as process:
             stdout, stderr = process.communicate(input, timeout=TIMEOUT)
         if status is not None and process.returncode != status:
-            raise AssertionError(
+            raise CommandFailed(
                 f"{process.args} exited with {process.returncode}, not {status}:\n{stderr}")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 

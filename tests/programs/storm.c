@@ -1,5 +1,7 @@
 // storm THREADS FAULTS DEPTH: first touches as fast as they come, under DEPTH frames of 1 KiB.
+#include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -31,11 +33,13 @@ int main(int count, char **arguments)
     require(thread_count > 0 && thread_count <= THREAD_LIMIT, "bad number of threads");
     struct share share = {parse_number(arguments[2]) / thread_count, parse_number(arguments[3])};
 
+    uint64_t start = now();
     pthread_t threads[THREAD_LIMIT];
     for (size_t i = 1; i < thread_count; i++)
         require(pthread_create(&threads[i], NULL, rage, &share) == 0, "pthread_create");
     rage(&share);
     for (size_t i = 1; i < thread_count; i++)
         pthread_join(threads[i], NULL);
+    printf("{\"name\": \"clock\", \"elapsed_ns\": %" PRIu64 "}\n", now() - start);
     return 0;
 }

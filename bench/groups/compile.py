@@ -1,0 +1,58 @@
+"""A g++ compile, with whole stacks. Losses and shares are those of the worst round."""
+
+import re
+from statistics import median
+
+from bench.measure import at_least, at_most, milliseconds, row
+
+SOURCE = """
+#include <iostream>
+#include <regex>
+int main(int, char **words) { std::cout << std::regex_match(words[0], std::regex(words[1])); }
+"""
+SMALL_SOURCE = "#include <utility>\n"
+COMPILE = ["g++", "-O2", "-c", "program.cc"]
+PERF_RECORD = ["perf", "record", "-e", "page-faults", "-c", "1", "-d", "--call-graph", "dwarf"]
+
+
+def with_pfprof(bench):
+    time = milliseconds(bench.user, "pfprof", "run", "--", *COMPILE)
+    size = (bench.user.folder / "pfprof.data").stat().st_size
+    summary = bench.summary()
+    return summary | {"time": time, "bytes_each": size / summary["samples"]}
+
+
+def perf_bytes_each(bench):
+    log = bench.user.execute(*PERF_RECORD, "--no-buildid-cache", "--", *COMPILE).stderr
+    recording = bench.user.folder / "perf.data"
+    size = recording.stat().st_size
+    recording.unlink()
+    return size / int(re.search(r"\((\d+) samples\)", log)[1])
+
+
+def other_faults(name, summary):
+    faults = summary["faults"]
+    return row(f"{name}: kind `other`", faults["kinds"].get("other", {"count": 0})["count"],
+               faults["count"], peer="faults", target=at_most(0.01))
+
+
+def rows(bench):
+    bench.user.write("program.cc", bench.size(SOURCE, SMALL_SOURCE))
+    bench.user.execute(*COMPILE)  # warms the page cache
+    runs, bare, perf = bench.interleave(
+        3, lambda: with_pfprof(bench), lambda: milliseconds(bench.user, *COMPILE),
+        lambda: perf_bytes_each(bench))
+
+    worst = max(runs, key=lambda run: run["lost"])
+    yield row("g++: lost", worst["lost"], worst["samples"], peer="faults", target=at_most(0))
+    worst = min(runs, key=lambda run: run["stacks"]["complete"] / run["samples"])
+    yield row("g++: whole stacks", worst["stacks"]["complete"], worst["samples"], peer="faults",
+              target=at_least(0.95))
+    yield row("g++: size of a fault on disk", median(run["bytes_each"] for run in runs),
+              median(perf), "B", peer="perf", own_target=at_most(32))
+    yield row("g++: time, summary included", median(run["time"] for run in runs), median(bare),
+              "ms", peer="bare", target=at_most(1.15))
+    yield other_faults("g++", runs[0])
+
+    bench.record("python3", "-c", "import asyncio, decimal; [bytes(999) for _ in range(99999)]")
+    yield other_faults("Python", bench.summary())
