@@ -4,6 +4,7 @@ The count is the last line printed, and is left in BUILD/test-totals.txt.
 """
 
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -12,7 +13,10 @@ from xml.etree import ElementTree
 
 
 def unit_outcomes(log):
-    """Meson's log has a line for each program, with the TAP that cmocka printed."""
+    """Meson's log has a line for each program, with the TAP that cmocka printed.
+
+    Meson's own verdict will not do: cmocka 1.1.5 writes a skip as "not ok".
+    """
     for program in map(json.loads, log.read_text().splitlines()):
         cases = [
             "skipped" if "# SKIP" in line else "passed" if line.startswith("ok") else "failed"
@@ -20,8 +24,10 @@ def unit_outcomes(log):
             if line.startswith(("ok ", "not ok "))
         ]
         yield from cases
-        if program["result"] not in ("OK", "SKIP") and "failed" not in cases:
-            yield "failed"  # it crashed or hung
+        planned = sum(map(int, re.findall(r"^1\.\.(\d+)$", program["stdout"], re.MULTILINE)))
+        has_finished = program["returncode"] == 0 and 0 < planned == len(cases)
+        if not has_finished and "failed" not in cases:
+            yield "failed"  # it crashed, hung or left early
 
 
 def pytest_outcomes(report):
@@ -37,8 +43,9 @@ def run_suite(command, log, read_outcomes):
     log.unlink(missing_ok=True)
     status = subprocess.call(command)
     totals = Counter(read_outcomes(log)) if log.exists() else Counter()
-    if status != 0 and not totals["failed"]:
-        totals["failed"] = 1  # the runner itself
+    # Both runners exit with 1 for the failures in their logs. Anything else is their own.
+    if status not in (0, 1) or not totals:
+        totals["failed"] += 1
     return totals
 
 
