@@ -1,1 +1,8 @@
-sources += files()
+sources += files(
+  'fault_queue.c',
+  'filter.c',
+  'ledger.c',
+  'names.c',
+  'ranking.c',
+  'summary.c',
+)

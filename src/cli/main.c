@@ -19,6 +19,7 @@ enum exit_status {
 
 // In the order that help lists them.
 static const struct command *const commands[] = {
+    &summary_command,
     NULL,
 };
 

@@ -1,5 +1,10 @@
 sources += files(
   'command.c',
+  'filter_options.c',
   'help.c',
   'options.c',
+  'output.c',
+  'reader.c',
+  'summary.c',
+  'trace.c',
 )

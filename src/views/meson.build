@@ -1,1 +1,12 @@
-sources += files()
+sources += files(
+  'json/fault.c',
+  'json/json.c',
+  'json/summary.c',
+  'lines.c',
+  'text/fault.c',
+  'text/summary.c',
+  'text/table.c',
+  'text/verdict.c',
+  'trace.c',
+)
+libraries += dependency('yajl')

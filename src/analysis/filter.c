@@ -1,0 +1,122 @@
+#include "analysis/filter.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum answer {
+    NOT_ASKED,
+    MATCHES,
+    DIFFERS,
+};
+
+static bool list_has(const char *list, const char *word)
+{
+    for (const char *end;; list = end + 1) {
+        end = strchrnul(list, ',');
+        if (strlen(word) == (size_t)(end - list) && memcmp(list, word, strlen(word)) == 0)
+            return true;
+        if (!*end)
+            return false;
+    }
+}
+
+static bool path_matches(const char *pattern, const char *path)
+{
+    if (strncmp(pattern, "./", 2) == 0)
+        pattern += 2;
+    for (const char *tail = path;; tail++) {
+        // "[heap]" is a name, though it reads as a pattern.
+        if (strcmp(pattern, tail) == 0 || (strpbrk(pattern, "*?") && !fnmatch(pattern, tail, 0)))
+            return true;
+        tail = strchr(tail, '/');
+        if (!tail)
+            return false;
+    }
+}
+
+static bool thread_matches(struct filter *filter, thread_id id)
+{
+    uint8_t *answer = vector_slot(&filter->threads, id);
+    if (*answer == NOT_ASKED) {
+        const struct filter_settings *settings = filter->settings;
+        const struct thread *thread = &filter->tables->threads.items[id];
+        const char *comm = tables_string(filter->tables, thread->comm);
+        bool matches = (!settings->pids.count || id_list_has(&settings->pids, thread->pid)) &&
+                       (!settings->tids.count || id_list_has(&settings->tids, thread->tid)) &&
+                       (!settings->comms || list_has(settings->comms, comm));
+        *answer = matches ? MATCHES : DIFFERS;
+    }
+    return *answer == MATCHES;
+}
+
+static bool file_matches(struct filter *filter, mapping_id mapping)
+{
+    if (!filter->settings->file)
+        return true;
+    file_id id = filter->tables->mappings.items[mapping].file;
+    uint8_t *answer = vector_slot(&filter->files, id);
+    if (*answer == NOT_ASKED) {
+        const char *path = tables_string(filter->tables, filter->tables->files.items[id].path);
+        *answer = path_matches(filter->settings->file, path) ? MATCHES : DIFFERS;
+    }
+    return *answer == MATCHES;
+}
+
+static bool kind_matches(const struct filter_settings *settings, const struct event *event)
+{
+    if (event->type != EVENT_FAULT)
+        return !settings->kinds && settings->severity == SEVERITY_ALL;
+    enum severity severity = event->flags & EVENT_MAJOR ? SEVERITY_MAJOR : SEVERITY_MINOR;
+    return (settings->severity == SEVERITY_ALL || settings->severity == severity) &&
+           (!settings->kinds || (settings->kinds >> event->kind & 1));
+}
+
+static bool time_matches(const struct filter *filter, const struct event *event)
+{
+    const struct filter_settings *settings = filter->settings;
+    uint64_t start = clock_elapsed(filter->tables->origin.start_time, event_start(event));
+    return (!settings->slower_than || event->duration > settings->slower_than) &&
+           start >= settings->after.time &&
+           (!settings->before.is_set || start < settings->before.time);
+}
+
+static struct error *take(struct sink *sink, const struct event *event)
+{
+    struct filter *filter = CONTAINER_OF(sink, struct filter, sink);
+    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE) {
+        if (!kind_matches(filter->settings, event) || !time_matches(filter, event) ||
+            !thread_matches(filter, event->thread) || !file_matches(filter, event->mapping))
+            return NULL;
+    } else if (event->type == EVENT_SEGMENT_END) {
+        filter->threads.count = 0;
+        filter->files.count = 0;
+    }
+    return sink_take(filter->next, event);
+}
+
+void filter_init(struct filter *filter, const struct filter_settings *settings,
+                 const struct tables *tables, struct sink *next)
+{
+    *filter = (struct filter){.sink = {take}, .settings = settings, .tables = tables, .next = next};
+}
+
+void filter_deinit(struct filter *filter)
+{
+    vector_deinit(&filter->threads);
+    vector_deinit(&filter->files);
+}
+
+struct error *filter_check(const struct filter_settings *settings)
+{
+    const char *mark = settings->after.mark ? settings->after.mark : settings->before.mark;
+    if (mark)
+        return error_new("no such mark: '%s'; give a time instead, such as 400ms", mark);
+    return NULL;
+}
+
+bool filter_is_set(const struct filter_settings *settings)
+{
+    return settings->pids.count || settings->tids.count || settings->comms ||
+           settings->severity != SEVERITY_ALL || settings->kinds || settings->file ||
+           settings->slower_than || settings->after.is_set || settings->before.is_set;
+}

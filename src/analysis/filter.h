@@ -1,0 +1,50 @@
+// A sink that passes on only the faults and samples that match, and every other event.
+#pragma once
+
+#include "base/ids.h"
+#include "model/event.h"
+#include "model/tables.h"
+
+enum severity {
+    SEVERITY_ALL,
+    SEVERITY_MAJOR,
+    SEVERITY_MINOR,
+};
+
+struct moment {
+    bool is_set;
+    uint64_t time;    // from the start of the run
+    const char *mark; // in place of the time
+};
+
+// Zeroed settings match everything.
+struct filter_settings {
+    struct id_list pids;
+    struct id_list tids;
+    const char *comms; // separated by commas
+    enum severity severity;
+    uint32_t kinds;   // a bit for each fault_kind
+    const char *file; // the path touched, its last parts, or a shell pattern for either
+    uint64_t slower_than;
+    struct moment after; // these two go by an event's start
+    struct moment before;
+};
+
+struct filter {
+    struct sink sink;
+    const struct filter_settings *settings;
+    const struct tables *tables;
+    struct sink *next;
+    VECTOR(uint8_t) threads; // whether each matches, once it has been asked
+    VECTOR(uint8_t) files;
+};
+
+// The arguments must outlast the filter.
+void filter_init(struct filter *filter, const struct filter_settings *settings,
+                 const struct tables *tables, struct sink *next);
+void filter_deinit(struct filter *filter);
+
+// Fails if the settings name something that no stream can have.
+MUST_USE struct error *filter_check(const struct filter_settings *settings);
+
+bool filter_is_set(const struct filter_settings *settings);

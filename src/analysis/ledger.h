@@ -1,0 +1,19 @@
+// The books of a whole run: how long it was, and what it did not see. Show it every event, before
+// any filter.
+#pragma once
+
+#include "model/event.h"
+
+// A zeroed ledger is empty.
+struct ledger {
+    uint64_t end_time;
+    uint64_t lost;       // records
+    uint64_t completed;  // faults that the kernel's totals count too
+    struct event totals; // the latest; of no type if there was none
+};
+
+void ledger_note(struct ledger *ledger, const struct event *event);
+
+// Faults that the kernel counted and that raised no event. Any lost record may have been a fault,
+// so after a loss this is the least that there were. False without the kernel's totals.
+bool ledger_hidden(const struct ledger *ledger, uint64_t *out);

@@ -1,0 +1,21 @@
+// What every view calls things. The text is as the profiled program gave it, not yet escaped.
+#pragma once
+
+#include "base/memory.h"
+#include "model/tables.h"
+
+// A file's path without its folders, or a name such as "[heap]".
+const char *names_file(const struct tables *tables, file_id file);
+
+// A frame's function or, failing that, its place, as in "libc.so.6+0x1f20". Call
+// tables_name_frames() first.
+string_id names_frame(struct tables *tables, frame_id frame);
+
+// A thread's name or, failing that, its number, as in ":4711".
+string_id names_thread(struct tables *tables, thread_id thread);
+
+// Whether a function only works through memory that its caller chose, as memset does.
+bool names_is_memory_routine(const char *function);
+
+// A function's name with "<>" for its template arguments, for the caller to free.
+NEVER_NULL char *names_shorten(const char *function);

@@ -1,0 +1,115 @@
+#include "analysis/summary.h"
+
+#include "base/memory.h"
+
+static void tally_add(struct tally *tally, stack_id stack, const struct weight *weight)
+{
+    weight_add(&tally->total, weight);
+    weight_add(vector_slot(&tally->by_stack, stack), weight);
+}
+
+static void note_touched(struct summary *summary, const struct fault *fault,
+                         const struct weight *weight)
+{
+    // Code is mapped privately. Leaving out the rest saves a row for each page of a database.
+    const struct tables *tables = summary->tables;
+    struct touched_byte byte = {.file = fault_file(fault, tables)};
+    if (tables->mappings.items[fault->mapping].flags & MAPPING_SHARED ||
+        !fault_offset(fault, tables, &byte.offset))
+        return;
+    uint32_t id = intern_push(&summary->touched_index, &summary->touched, &byte,
+                              offsetof(struct touched_byte, weight));
+    weight_add(&summary->touched.items[id].weight, weight);
+}
+
+static void note_slowest(struct summary *summary, const struct fault *fault)
+{
+    size_t at = summary->slowest_count;
+    for (; at > 0 && fault_cost(&summary->slowest[at - 1]) < fault_cost(fault); at--) {
+        if (at < SUMMARY_SLOWEST)
+            summary->slowest[at] = summary->slowest[at - 1];
+    }
+    if (at < SUMMARY_SLOWEST) {
+        summary->slowest[at] = *fault;
+        summary->slowest_count = MIN(summary->slowest_count + 1, SUMMARY_SLOWEST);
+    }
+}
+
+static void add_fault(struct summary *summary, const struct fault *fault,
+                      const struct weight *weight)
+{
+    struct kind_summary *kind = &summary->kinds[fault->kind];
+    tally_add(&summary->faults, fault->stack, weight);
+    weight_add(&kind->total, weight);
+    weight_add(vector_slot(&kind->by_file, fault_file(fault, summary->tables)), weight);
+    note_touched(summary, fault, weight);
+    if (!weight->timed)
+        return;
+    histogram_add(&kind->costs, weight->time);
+    note_slowest(summary, fault);
+    summary->has_waits |= fault_has(fault, FIELD_BLOCKED);
+    summary->blocked += fault->blocked;
+    summary->preempted += fault->preempted;
+}
+
+static struct error *take_matched(struct sink *sink, const struct event *event)
+{
+    struct summary *summary = CONTAINER_OF(sink, struct summary, matched);
+    if (event->type != EVENT_FAULT && event->type != EVENT_SAMPLE)
+        return NULL;
+    struct weight weight = weight_of(event);
+    struct tally *source = vector_slot(&summary->sources, event->source);
+    summary->samples++;
+    if (event_has(event, FIELD_STACK))
+        summary->stacks[summary->tables->stacks.items[event->stack].root]++;
+    if (event->type == EVENT_SAMPLE) {
+        tally_add(source, event->stack, &weight);
+        return NULL;
+    }
+    struct fault fault = fault_of(event);
+    weight_add(&source->total, &weight);
+    add_fault(summary, &fault, &weight);
+    return NULL;
+}
+
+static struct error *take(struct sink *sink, const struct event *event)
+{
+    struct summary *summary = CONTAINER_OF(sink, struct summary, sink);
+    ledger_note(&summary->ledger, event);
+    return sink_take(&summary->filter.sink, event);
+}
+
+struct summary *summary_new(struct tables *tables, const struct filter_settings *filter)
+{
+    static const struct filter_settings everything;
+    struct summary *summary = NEW(struct summary);
+    summary->sink.take = take;
+    summary->matched.take = take_matched;
+    summary->tables = tables;
+    filter_init(&summary->filter, filter ? filter : &everything, tables, &summary->matched);
+    return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+    filter_deinit(&summary->filter);
+    vector_each (source, &summary->sources)
+        vector_deinit(&source->by_stack);
+    vector_deinit(&summary->sources);
+    vector_deinit(&summary->faults.by_stack);
+    for (size_t kind = 0; kind < FAULT_KIND_COUNT; kind++)
+        vector_deinit(&summary->kinds[kind].by_file);
+    vector_deinit(&summary->touched);
+    intern_index_deinit(&summary->touched_index);
+    free(summary);
+}
+
+uint64_t summary_wall_time(const struct summary *summary)
+{
+    return clock_elapsed(summary->tables->origin.start_time, summary->ledger.end_time);
+}
+
+uint64_t summary_running_time(const struct summary *summary)
+{
+    return clock_elapsed(summary->blocked, summary->faults.total.time);
+}

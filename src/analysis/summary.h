@@ -1,0 +1,62 @@
+// The fold behind the summary. It only adds up by id: names are looked at by analysis/ranking.h.
+#pragma once
+
+#include "analysis/fault.h"
+#include "analysis/filter.h"
+#include "analysis/ledger.h"
+#include "analysis/weight.h"
+#include "base/histogram.h"
+
+#define SUMMARY_SLOWEST 3
+
+// Some faults or samples, and the code that they came from.
+struct tally {
+    struct weight total;
+    struct weights_by_id by_stack;
+};
+
+struct kind_summary {
+    struct weight total;
+    struct histogram costs;
+    struct weights_by_id by_file;
+};
+
+// A byte of a file that may be code. Its sections can become known after its faults.
+struct touched_byte {
+    uint64_t file;
+    uint64_t offset;
+    struct weight weight;
+};
+
+struct summary {
+    struct sink sink; // ids must last for as long as the summary does
+    struct tables *tables;
+    struct ledger ledger;
+    struct filter filter;
+    struct sink matched;
+
+    // The rest is of the events that passed the filter.
+    uint64_t samples;
+    uint64_t stacks[STACK_ROOT_COUNT];
+    VECTOR(struct tally) sources;
+
+    struct tally faults;
+    struct kind_summary kinds[FAULT_KIND_COUNT];
+    bool has_waits; // the next two were measured
+    uint64_t blocked;
+    uint64_t preempted;
+    VECTOR(struct touched_byte) touched;
+    struct intern_index touched_index;
+    struct fault slowest[SUMMARY_SLOWEST]; // the slowest first
+    size_t slowest_count;
+};
+
+// `filter` may be NULL. Both arguments must outlast the summary.
+struct summary *summary_new(struct tables *tables, const struct filter_settings *filter);
+void summary_free(struct summary *summary);
+DEFINE_AUTO(summary)
+
+uint64_t summary_wall_time(const struct summary *summary);
+
+// The time in faults that was spent on a CPU.
+uint64_t summary_running_time(const struct summary *summary);

@@ -1,0 +1,41 @@
+// Where a command's results go: a file that the user named, or a standard stream.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "cli/options.h"
+
+// A zeroed output goes nowhere.
+struct output {
+    FILE *stream;
+    const char *path; // NULL if the stream is not ours to close
+};
+
+// Creates the file at `path`. With no path this is `otherwise`, and with "-" standard output.
+MUST_USE struct error *output_open(const char *path, FILE *otherwise, struct output *out);
+
+// Fails if anything that was written did not reach the file.
+MUST_USE struct error *output_close(struct output *output);
+
+// Closes it unchecked, for when something else has failed.
+void output_deinit(struct output *output);
+
+// --json prints JSON in place of the text, and --json=FILE writes it beside the text.
+struct json_choice {
+    bool is_wanted;
+    const char *path;
+};
+
+option_parser option_json; // struct json_choice
+
+struct outputs {
+    struct output text;
+    struct output json;
+};
+
+// Opens those that are wanted. What is printed goes to `path`, as output_open() takes it.
+MUST_USE struct error *outputs_open(const struct json_choice *json, const char *path,
+                                    FILE *otherwise, struct outputs *out);
+MUST_USE struct error *outputs_close(struct outputs *outputs);
+void outputs_deinit(struct outputs *outputs);

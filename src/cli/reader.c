@@ -1,0 +1,75 @@
+#include "cli/reader.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "formats/input.h"
+
+#define AT(member) offsetof(struct reader_settings, member)
+
+static const struct option_row rows[] = {
+    {'i', "input", "FILE", "the recording to read, or - for standard input", option_text,
+     AT(input)},
+    {0, "json", "[FILE]", "print JSON in place of the text, or write it to FILE as well",
+     option_json, AT(json)},
+    {0},
+};
+
+const struct option_group reader_options = {"Input and output", rows};
+
+void reader_notice(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *raw = memory_vformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *text = text_escape(raw);
+    fprintf(stderr, "pfprof: %s\n", text);
+}
+
+// 0 if there is no such file.
+static uint64_t modified_time(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    return MAX((uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec, 1);
+}
+
+struct error *reader_prepare(struct reader_settings *settings, const struct invocation *invocation)
+{
+    if (invocation->operands[0])
+        return error_usage("unexpected '%s'; a recording is named with -i FILE",
+                           invocation->operands[0]);
+    TRY(filter_check(&settings->filter));
+    if (settings->input)
+        return NULL;
+
+    uint64_t ours = modified_time("pfprof.data");
+    uint64_t perfs = modified_time("perf.data");
+    if (!ours && !perfs)
+        return error_new("there is no pfprof.data or perf.data here; name a recording with -i, or "
+                         "make one with 'pfprof run -- COMMAND'");
+    settings->input = ours >= perfs ? "pfprof.data" : "perf.data";
+    reader_notice("reading %s", settings->input);
+    return NULL;
+}
+
+struct error *reader_read(const char *path, struct tables *tables, struct sink *sink)
+{
+    AUTO(input) struct input *input = NULL;
+    TRY(input_open(path, tables, &input));
+    struct error *error = input_read(input, sink);
+    tables_name_frames(tables);
+    vector_each (warning, &tables->origin.warnings)
+        reader_notice("warning: %s", *warning);
+    return error;
+}
+
+void reader_warn_of_losses(const struct ledger *ledger)
+{
+    if (ledger->lost)
+        reader_notice("warning: records lost: %s; some events are missing",
+                      units_count(ledger->lost).text);
+}

@@ -1,0 +1,29 @@
+// What the commands that read a recording have in common.
+#pragma once
+
+#include "analysis/ledger.h"
+#include "cli/command.h"
+#include "cli/filter_options.h"
+#include "cli/output.h"
+
+struct reader_settings {
+    const char *input;
+    struct json_choice json;
+    struct filter_settings filter; // for filter_options
+};
+
+extern const struct option_group reader_options; // into a struct reader_settings
+
+// Checks the settings, and refuses operands. Without -i, it picks the default file and names it.
+MUST_USE struct error *reader_prepare(struct reader_settings *settings,
+                                      const struct invocation *invocation);
+
+// Sends the events at `path` to `sink`, names the frames of `tables`, which must be new, and
+// prints any warnings. The tables' binaries are gone afterwards.
+MUST_USE struct error *reader_read(const char *path, struct tables *tables, struct sink *sink);
+
+// For views with no place of their own to say so.
+void reader_warn_of_losses(const struct ledger *ledger);
+
+// One line on standard error.
+void reader_notice(const char *format, ...) PRINTF_LIKE(1, 2);

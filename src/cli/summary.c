@@ -1,0 +1,53 @@
+#include "cli/summary.h"
+
+#include "cli/reader.h"
+#include "views/json/summary.h"
+#include "views/text/summary.h"
+
+struct error *summary_read(struct summary *summary, const char *path)
+{
+    return reader_read(path, summary->tables, &summary->sink);
+}
+
+struct error *summary_write(const struct summary *summary, const char *path,
+                            struct outputs *outputs)
+{
+    if (outputs->text.stream)
+        summary_print(summary, path, outputs->text.stream);
+    if (outputs->json.stream)
+        summary_print_json(summary, outputs->json.stream);
+    return outputs_close(outputs);
+}
+
+static struct error *summarize(struct reader_settings *settings, struct invocation *invocation)
+{
+    TRY(reader_prepare(settings, invocation));
+    AUTO(tables) struct tables *tables = tables_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, &settings->filter);
+    TRY(summary_read(summary, settings->input));
+
+    AUTO_DEINIT(outputs) struct outputs outputs = {0};
+    TRY(outputs_open(&settings->json, NULL, stdout, &outputs));
+    bool is_pipe = strcmp(settings->input, "-") == 0;
+    return summary_write(summary, is_pipe ? NULL : settings->input, &outputs);
+}
+
+static struct error *run(void *untyped, struct invocation *invocation)
+{
+    struct reader_settings *settings = untyped;
+    struct error *error = summarize(settings, invocation);
+    filter_options_release(&settings->filter);
+    return error;
+}
+
+const struct command summary_command = {
+    .name = "summary",
+    .summary = "One screen about a recording",
+    .usage = "[OPTIONS]",
+    .examples = "pfprof summary\n"
+                "pfprof summary -i cold.data --after 400ms\n"
+                "pfprof summary --json\n",
+    .settings_size = sizeof(struct reader_settings),
+    .groups = {{&reader_options, 0}, {&filter_options, offsetof(struct reader_settings, filter)}},
+    .run = run,
+};

@@ -1,0 +1,109 @@
+#include "analysis/names.h"
+#include "views/fault_writer.h"
+#include "views/json/json.h"
+
+static const char *const stack_states[STACK_ROOT_COUNT] = {
+    [STACK_WHOLE] = "complete",
+    [STACK_CUT] = "truncated",
+    [STACK_DROPPED] = "dropped",
+    [STACK_LEAF_ONLY] = "leaf_only",
+};
+
+static const char *thread_members(struct fault_writer *writer, thread_id id)
+{
+    char **text = vector_slot(&writer->threads, id);
+    if (!*text) {
+        const struct thread *thread = &writer->tables->threads.items[id];
+        AUTO_FREE char *comm = json_quote(tables_string(writer->tables, thread->comm));
+        *text = memory_format(",\"pid\":%d,\"tid\":%d,\"comm\":%s", thread->pid, thread->tid,
+                              thread->comm ? comm : "null");
+    }
+    return *text;
+}
+
+static const char *quoted_file(struct fault_writer *writer, file_id file)
+{
+    char **text = vector_slot(&writer->files, file);
+    if (!*text)
+        *text = json_quote(tables_string(writer->tables, writer->tables->files.items[file].path));
+    return *text;
+}
+
+static const char *quoted_frame(struct fault_writer *writer, frame_id frame)
+{
+    char **text = vector_slot(&writer->frames, frame);
+    if (!*text)
+        *text = json_quote(tables_string(writer->tables, names_frame(writer->tables, frame)));
+    return *text;
+}
+
+// `lead` is all that comes before the value.
+static inline void add_measure(struct lines *lines, const char *lead, uint64_t value,
+                               bool is_measured)
+{
+    lines_add(lines, lead);
+    if (is_measured)
+        lines_add_decimal(lines, value);
+    else
+        lines_add(lines, "null");
+}
+
+static void add_memory(struct fault_writer *writer, const struct fault *fault)
+{
+    struct lines *lines = &writer->lines;
+    if (fault_has(fault, FIELD_ADDRESS)) {
+        lines_add(lines, ",\"address\":\"");
+        lines_add_hex(lines, fault->address);
+        lines_add(lines, "\"");
+    } else {
+        lines_add(lines, ",\"address\":null");
+    }
+    add_measure(lines, ",\"page_size\":", fault->page_size, fault->page_size);
+
+    uint64_t offset;
+    bool has_offset = fault_offset(fault, writer->tables, &offset);
+    const char *name = quoted_file(writer, fault_file(fault, writer->tables));
+    lines_add(lines, ",\"mapping\":");
+    lines_add(lines, fault->mapping ? name : "null");
+    lines_add(lines, ",\"file\":");
+    lines_add(lines, has_offset ? name : "null");
+    add_measure(lines, ",\"offset\":", offset, has_offset);
+}
+
+static void add_stack(struct fault_writer *writer, stack_id leaf)
+{
+    const struct stack *stacks = writer->tables->stacks.items;
+    struct lines *lines = &writer->lines;
+    lines_add(lines, ",\"stack\":[");
+    for (stack_id stack = leaf; !stack_is_root(stack); stack = stacks[stack].parent) {
+        if (stack != leaf)
+            lines_add(lines, ",");
+        lines_add(lines, quoted_frame(writer, stacks[stack].frame));
+    }
+    lines_add(lines, "],\"stack_state\":\"");
+    lines_add(lines, stack_states[stacks[leaf].root]);
+    lines_add(lines, "\"");
+}
+
+void fault_write_json(struct fault_writer *writer, const struct fault *fault)
+{
+    const struct origin *origin = &writer->tables->origin;
+    struct lines *lines = &writer->lines;
+    uint64_t time = clock_elapsed(origin->start_time, fault->start);
+    add_measure(lines, "{\"time_ns\":", writer->style.has_clock_times ? fault->start : time, true);
+    add_measure(lines, ",\"unix_time_ns\":", origin->start_unix_time + time,
+                origin->start_unix_time);
+    lines_add(lines, thread_members(writer, fault->thread));
+    lines_add(lines, ",\"kind\":\"");
+    lines_add(lines, fault_kinds[fault->kind].name);
+    lines_add(lines, fault->flags & EVENT_MAJOR ? "\",\"major\":true" : "\",\"major\":false");
+    lines_add(lines,
+              fault->flags & EVENT_IN_KERNEL ? ",\"in_kernel\":true" : ",\"in_kernel\":false");
+    add_measure(lines, ",\"count\":", fault->count, true);
+    add_measure(lines, ",\"duration_ns\":", fault->duration, fault_has(fault, FIELD_DURATION));
+    add_measure(lines, ",\"blocked_ns\":", fault->blocked, fault_has(fault, FIELD_BLOCKED));
+    add_measure(lines, ",\"preempted_ns\":", fault->preempted, fault_has(fault, FIELD_PREEMPTED));
+    add_memory(writer, fault);
+    add_stack(writer, fault->stack);
+    lines_add(lines, "}\n");
+}

@@ -1,0 +1,154 @@
+#include "views/json/summary.h"
+
+#include "analysis/ranking.h"
+#include "views/json/json.h"
+
+#define LISTED_FUNCTIONS 20
+
+static void write_faults_weight(struct json *json, const struct weight *weight)
+{
+    json_number(json, "count", weight->period);
+    json_number(json, "major", weight->major);
+    json_measure(json, "time_ns", weight->time, weight->timed || !weight->samples);
+}
+
+static void write_events(struct json *json, const struct summary *summary)
+{
+    json_open_array(json, "events");
+    for (source_id source = 0; source < summary->tables->sources.count; source++) {
+        struct weight total = {0};
+        if (source < summary->sources.count)
+            total = summary->sources.items[source].total;
+        json_open_object(json, NULL);
+        json_string(json, "name", summary->tables->sources.items[source].name);
+        json_number(json, "samples", total.samples);
+        json_number(json, "period", total.period);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_stacks(struct json *json, const struct summary *summary)
+{
+    json_open_object(json, "stacks");
+    json_number(json, "complete", summary->stacks[STACK_WHOLE]);
+    json_number(json, "truncated", summary->stacks[STACK_CUT]);
+    json_number(json, "dropped", summary->stacks[STACK_DROPPED]);
+    json_number(json, "leaf_only", summary->stacks[STACK_LEAF_ONLY]);
+    json_close_object(json);
+}
+
+static void write_kinds(struct json *json, const struct summary *summary)
+{
+    AUTO_VECTOR struct ranking kinds = ranking_of_kinds(summary);
+    json_open_object(json, "kinds");
+    vector_each (kind, &kinds) {
+        const struct histogram *costs = &summary->kinds[kind->id].costs;
+        json_open_object(json, fault_kinds[kind->id].name);
+        write_faults_weight(json, &kind->weight);
+        json_measure(json, "median_ns", histogram_quantile(costs, 0.5), costs->count);
+        json_measure(json, "p99_ns", histogram_quantile(costs, 0.99), costs->count);
+        json_measure(json, "max_ns", costs->max, costs->count);
+        json_close_object(json);
+    }
+    json_close_object(json);
+}
+
+static void write_sections(struct json *json, const struct summary *summary, file_id file)
+{
+    AUTO_VECTOR struct ranking sections = ranking_of_sections(summary, file);
+    json_open_array(json, "sections");
+    vector_each (section, &sections) {
+        json_open_object(json, NULL);
+        json_string(json, "name", tables_string(summary->tables, section->name));
+        write_faults_weight(json, &section->weight);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_memory(struct json *json, const struct summary *summary)
+{
+    AUTO_VECTOR struct ranking files = ranking_of_files(summary, FAULT_KIND_COUNT);
+    json_open_array(json, "memory");
+    vector_each (row, &files) {
+        const struct file *file = &summary->tables->files.items[row->id];
+        json_open_object(json, NULL);
+        json_string(json, "name", tables_string(summary->tables, file->path));
+        write_faults_weight(json, &row->weight);
+        if (file->sections.count)
+            write_sections(json, summary, row->id);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_code(struct json *json, const struct summary *summary)
+{
+    struct tables *tables = summary->tables;
+    AUTO_VECTOR struct ranking code = ranking_of_code(tables, &summary->faults);
+    json_open_array(json, "code");
+    for (size_t i = 0; i < MIN(code.count, LISTED_FUNCTIONS); i++) {
+        const struct ranked *row = &code.items[i];
+        json_open_object(json, NULL);
+        json_string(json, "symbol", tables_string(tables, row->name));
+        json_string(json, "caller", row->caller ? tables_string(tables, row->caller) : NULL);
+        write_faults_weight(json, &row->weight);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_faults(struct json *json, const struct summary *summary)
+{
+    uint64_t hidden;
+    bool has_totals = ledger_hidden(&summary->ledger, &hidden);
+    json_open_object(json, "faults");
+    write_faults_weight(json, &summary->faults.total);
+    json_measure(json, "hidden", hidden, has_totals);
+    json_measure(json, "running_ns", summary_running_time(summary), summary->has_waits);
+    json_measure(json, "blocked_ns", summary->blocked, summary->has_waits);
+    json_measure(json, "preempted_ns", summary->preempted, summary->has_waits);
+    write_kinds(json, summary);
+    write_memory(json, summary);
+    write_code(json, summary);
+    json_close_object(json);
+}
+
+static void write_totals(struct json *json, const struct event *totals)
+{
+    static const struct {
+        const char *key;
+        enum event_field field;
+    } fields[] = {
+        {"minor_faults", FIELD_MINOR_FAULTS}, {"major_faults", FIELD_MAJOR_FAULTS},
+        {"user_ns", FIELD_USER_TIME},         {"system_ns", FIELD_SYSTEM_TIME},
+        {"bytes_read", FIELD_BYTES_READ},
+    };
+    json_open_object(json, "totals");
+    for (size_t i = 0; i < ARRAY_LENGTH(fields); i++)
+        json_measure(json, fields[i].key, totals->fields[fields[i].field],
+                     event_has(totals, fields[i].field));
+    json_close_object(json);
+}
+
+void summary_print_json(const struct summary *summary, FILE *out)
+{
+    const struct origin *origin = &summary->tables->origin;
+    AUTO_DEINIT(json) struct json json = json_start(out);
+    json_open_object(&json, NULL);
+    json_bool(&json, "complete", !origin->is_incomplete);
+    json_number(&json, "samples", summary->samples);
+    json_number(&json, "lost", summary->ledger.lost);
+    json_measure(&json, "wall_ns", summary_wall_time(summary), summary->ledger.end_time);
+    json_bool(&json, "sees_kernel", origin->sees_kernel);
+    write_events(&json, summary);
+    write_stacks(&json, summary);
+    write_totals(&json, &summary->ledger.totals);
+    write_faults(&json, summary);
+    json_open_array(&json, "spans");
+    json_close_array(&json);
+    json_open_array(&json, "findings");
+    json_close_array(&json);
+    json_close_object(&json);
+}

@@ -1,0 +1,198 @@
+#include "views/text/verdict.h"
+
+#include <string.h>
+
+#include "analysis/names.h"
+#include "analysis/ranking.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define FILE_NAME_WIDTH 24
+
+// Every exec hides a few faults, which are not worth a line.
+#define MANY_HIDDEN 100
+
+// Each completes "Mostly ...: N faults took T ...".
+static const struct {
+    const char *cause;
+    const char *purpose;
+} stories[FAULT_KIND_COUNT] = {
+    [FAULT_OTHER] = {"unclassified", "for no known reason"},
+    [FAULT_ANON] = {"new memory", "to get fresh pages"},
+    [FAULT_HUGE] = {"huge pages", "to get them"},
+    [FAULT_COW] = {"copy on write", "to unshare pages"},
+    [FAULT_FILE_CACHED] = {"cached files", "to map them"},
+    [FAULT_FILE_READ] = {"disk", "to read files"},
+    [FAULT_FILE_WRITE] = {"file writes", "to dirty pages"},
+    [FAULT_SHMEM] = {"shared memory", "to map it"},
+    [FAULT_SWAP] = {"swap", "to bring pages back"},
+    [FAULT_USERFAULT] = {"userfaultfd", "to be handled"},
+    [FAULT_NUMA] = {"NUMA balancing", "to place pages"},
+    [FAULT_POPULATE] = {"populating", "to fill mappings"},
+    [FAULT_FAILED] = {"failures", "to fail"},
+};
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+// Whether `part` is at least a twentieth of `whole`.
+static bool matters(uint64_t part, uint64_t whole)
+{
+    return part > 0 && part >= whole / 20;
+}
+
+static bool is_about_faults(const struct summary *summary)
+{
+    bool has_fault_source = false;
+    vector_each (source, &summary->tables->sources)
+        has_fault_source |= source->is_faults;
+    return summary->faults.total.samples || (has_fault_source && !summary->samples);
+}
+
+static void print_totals(const struct summary *summary, FILE *out)
+{
+    const struct weight *faults = &summary->faults.total;
+    uint64_t wall = summary_wall_time(summary);
+    if (wall)
+        fprintf(out, "%s wall   ", units_duration(wall).text);
+    if (faults->timed)
+        fprintf(out, "%s in ", units_duration(faults->time).text);
+    if (is_about_faults(summary))
+        fprintf(out, "%s page fault%s", units_count(faults->period).text, plural(faults->period));
+    else
+        fprintf(out, "%s sample%s", units_count(summary->samples).text, plural(summary->samples));
+    if (faults->timed && wall)
+        fprintf(out, " (%s%s)", units_share(faults->time, wall).text,
+                faults->time > wall ? ", over all threads" : "");
+    fprintf(out, "   %s lost%s\n", units_count(summary->ledger.lost).text,
+            filter_is_set(summary->filter.settings) ? "   filtered" : "");
+}
+
+static void print_main_kind(const struct summary *summary, const struct ranked *kind, FILE *out)
+{
+    uint64_t count = kind->weight.period;
+    fprintf(out, "Mostly %s: %s fault%s took %s %s", stories[kind->id].cause,
+            units_count(count).text, plural(count), units_duration(kind->weight.time).text,
+            stories[kind->id].purpose);
+
+    AUTO_VECTOR struct ranking files = ranking_of_files(summary, kind->id);
+    const struct ranked *file = &files.items[0];
+    if (file->id && file->weight.time > kind->weight.time / 2) {
+        AUTO_FREE char *name = text_fit(names_file(summary->tables, file->id), FILE_NAME_WIDTH);
+        fprintf(out, ", %s in %s", files.count == 1 ? "all" : units_count(file->weight.period).text,
+                name);
+    }
+    fputs(".\n", out);
+}
+
+static void print_cause(const struct summary *summary, FILE *out)
+{
+    uint64_t time = summary->faults.total.time;
+    AUTO_VECTOR struct ranking kinds = ranking_of_kinds(summary);
+    if (kinds.count == 1 || kinds.items[0].weight.time > time / 2) {
+        print_main_kind(summary, &kinds.items[0], out);
+        return;
+    }
+    fprintf(out, "No one cause: %s of the time went to %s, and %s to %s.\n",
+            units_share(kinds.items[0].weight.time, time).text, stories[kinds.items[0].id].cause,
+            units_share(kinds.items[1].weight.time, time).text, stories[kinds.items[1].id].cause);
+}
+
+static void print_unseen_faults(const struct summary *summary, FILE *out)
+{
+    uint64_t hidden;
+    if (!ledger_hidden(&summary->ledger, &hidden) || hidden < MANY_HIDDEN ||
+        !matters(hidden, summary->ledger.completed))
+        return;
+    fprintf(out,
+            "%s%s more faults were hidden (MAP_POPULATE, mlock), and their time is unmeasured.\n",
+            summary->ledger.lost ? "At least " : "", units_count(hidden).text);
+    if (!summary->tables->origin.sees_kernel)
+        fputs("Faults in kernel mode, as inside read(), are among them: root can record those.\n",
+              out);
+}
+
+static void print_stack_gaps(const struct summary *summary, FILE *out)
+{
+    uint64_t cut = summary->stacks[STACK_CUT];
+    uint64_t dropped = summary->stacks[STACK_DROPPED];
+    if (matters(cut, summary->samples))
+        fprintf(out, "%s of stacks are cut short of their outermost callers.%s\n",
+                units_share(cut, summary->samples).text,
+                summary->tables->origin.call_graph == CALL_GRAPH_DWARF
+                    ? " If deep, try --call-graph dwarf,65528."
+                    : " Try --call-graph dwarf.");
+    if (matters(dropped, summary->samples))
+        fprintf(out, "%s of stacks were dropped under load, and keep only their leaf.\n",
+                units_share(dropped, summary->samples).text);
+}
+
+static void print_caveats(const struct summary *summary, FILE *out)
+{
+    uint64_t lost = summary->ledger.lost;
+    if (summary->tables->origin.is_incomplete)
+        fputs("The recording is incomplete: these figures cover only what could be read.\n", out);
+    if (lost)
+        fprintf(out, "The kernel dropped %s record%s, so these figures may be too low.\n",
+                units_count(lost).text, plural(lost));
+    print_unseen_faults(summary, out);
+    if (summary->preempted > summary->faults.total.time / 4)
+        fprintf(out, "CPUs were busy: faults spent another %s preempted, which is not ranked.\n",
+                units_duration(summary->preempted).text);
+    print_stack_gaps(summary, out);
+}
+
+void verdict_print(const struct summary *summary, FILE *out)
+{
+    const struct weight *faults = &summary->faults.total;
+    print_totals(summary, out);
+    if (faults->timed)
+        print_cause(summary, out);
+    else if (faults->samples)
+        fputs("None of these faults has a duration, so they are ranked by count.\n", out);
+    else if (!summary->samples && filter_is_set(summary->filter.settings))
+        fputs("Nothing matches the filters.\n", out);
+    else if (!summary->samples)
+        fputs("Nothing was recorded.\n", out);
+    print_caveats(summary, out);
+}
+
+static void print_shell_word(const char *word, FILE *out)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789+,-./:=@_";
+    AUTO_FREE char *escaped = text_escape(word);
+    bool has_escapes = strcmp(escaped, word) != 0;
+    if (!word[strspn(word, plain)]) {
+        fputs(word, out);
+        return;
+    }
+    fputs(has_escapes ? "$'" : "'", out);
+    for (const char *at = escaped; *at; at++) {
+        if (*at == '\'')
+            fputs(has_escapes ? "\\x27" : "'\\''", out);
+        else
+            fputc(*at, out);
+    }
+    fputc('\'', out);
+}
+
+void verdict_print_next(const struct summary *summary, const char *path, FILE *out)
+{
+    AUTO_VECTOR struct ranking kinds = ranking_of_kinds(summary);
+    const struct ranked *top = kinds.count ? &kinds.items[0] : NULL;
+    fputs("Next: pfprof ", out);
+    if (top && top->id == FAULT_FILE_READ)
+        fputs("trace --pf maj", out);
+    else if (top && top->weight.time > summary->faults.total.time / 2)
+        fprintf(out, "report --sort symbol --kind %s", fault_kinds[top->id].name);
+    else
+        fputs("report --sort symbol", out);
+    if (strcmp(path, "pfprof.data") != 0) {
+        fputs(" -i ", out);
+        print_shell_word(path, out);
+    }
+    fputc('\n', out);
+}
