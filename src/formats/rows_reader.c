@@ -164,7 +164,7 @@ static void read_source(struct rows_reader *rows, struct cursor *in)
     bool is_faults = cursor_uleb(in) != 0;
     struct bytes attributes = read_sized(in);
     struct bytes format = read_sized(in);
-    if (id >= SOURCE_LIMIT || name.size + attributes.size + format.size > SOURCE_SIZE_LIMIT)
+    if (id >= SOURCE_LIMIT || in->size > SOURCE_SIZE_LIMIT)
         cursor_fail(in);
     if (in->failed || id_map_get(&rows->sources, id, ID_MISSING) != ID_MISSING)
         return;

@@ -192,6 +192,9 @@ struct error *rows_write_origin(struct rows_writer *written, const struct tables
     }
     for (; written->sources < tables->sources.count; written->sources++) {
         encode_source(&body, written->sources, &tables->sources.items[written->sources]);
+        if (body.count > SOURCE_SIZE_LIMIT)
+            return error_new("the description of event %s passes the format's limit of %zu KiB",
+                             tables->sources.items[written->sources].name, SOURCE_SIZE_LIMIT / KIB);
         TRY(chunk_writer_add(chunks, RECORD_SOURCE, &body));
     }
     return NULL;
