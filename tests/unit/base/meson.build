@@ -1,1 +1,1 @@
-units += []
+units += ['cursor', 'ids', 'intern', 'map']

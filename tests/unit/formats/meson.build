@@ -1,1 +1,1 @@
-units += ['recording']
+units += ['damage', 'output', 'recording']
