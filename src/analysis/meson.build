@@ -3,6 +3,9 @@ sources += files(
   'filter.c',
   'ledger.c',
   'names.c',
+  'profile.c',
   'ranking.c',
+  'report.c',
+  'sort_keys.c',
   'summary.c',
 )

@@ -164,3 +164,17 @@ void nearest_offer(struct nearest *nearest, const char *word)
         nearest->distance = distance;
     }
 }
+
+struct error *text_not_among(const char *typed, const char *what, const char *const *words)
+{
+    struct nearest nearest = {.typed = typed};
+    AUTO_FREE char *all = memory_string("");
+    for (; *words; words++) {
+        nearest_offer(&nearest, *words);
+        AUTO_FREE char *before = all;
+        all = memory_format("%s%s%s", before, *before ? ", " : "", *words);
+    }
+    if (nearest.word)
+        return error_usage("'%s' is not %s; did you mean '%s'?", typed, what, nearest.word);
+    return error_usage("'%s' is not %s; choose from %s", typed, what, all);
+}

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "base/error.h"
 #include "base/memory.h"
 
 // Safe on one line of a terminal. Control characters, those that reorder text and bytes that are
@@ -31,3 +32,8 @@ struct nearest {
 };
 
 void nearest_offer(struct nearest *nearest, const char *word);
+
+// The usage error for a word that is not among `words`, which end with NULL. It gives the nearest
+// or, failing that, all of them. `what` is as in "a sort key".
+MUST_USE struct error *text_not_among(const char *typed, const char *what,
+                                      const char *const *words);

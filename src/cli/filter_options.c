@@ -22,20 +22,15 @@ struct error *option_severity(const char *text, void *member)
 
 static struct error *add_kind(const char *name, uint32_t *kinds)
 {
-    struct nearest nearest = {.typed = name};
-    AUTO_FREE char *all = memory_string("");
+    const char *names[FAULT_KIND_COUNT + 1] = {0};
     for (size_t kind = 0; kind < FAULT_KIND_COUNT; kind++) {
-        if (strcmp(name, fault_kinds[kind].name) == 0) {
+        names[kind] = fault_kinds[kind].name;
+        if (strcmp(name, names[kind]) == 0) {
             *kinds |= 1U << kind;
             return NULL;
         }
-        nearest_offer(&nearest, fault_kinds[kind].name);
-        AUTO_FREE char *before = all;
-        all = memory_format("%s %s", before, fault_kinds[kind].name);
     }
-    if (nearest.word)
-        return error_usage("'%s' is not a kind of fault; did you mean '%s'?", name, nearest.word);
-    return error_usage("'%s' is not a kind of fault; those are:%s", name, all);
+    return text_not_among(name, "a kind of fault", names);
 }
 
 static struct error *option_kinds(const char *text, void *member)

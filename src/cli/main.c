@@ -20,6 +20,7 @@ enum exit_status {
 // In the order that help lists them.
 static const struct command *const commands[] = {
     &summary_command,
+    &report_command,
     NULL,
 };
 

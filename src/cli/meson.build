@@ -5,6 +5,7 @@ sources += files(
   'options.c',
   'output.c',
   'reader.c',
+  'report.c',
   'summary.c',
   'trace.c',
 )
