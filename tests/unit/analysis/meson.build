@@ -1,1 +1,1 @@
-units += []
+units += ['fault_queue', 'filter', 'names', 'report', 'summary']

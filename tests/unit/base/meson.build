@@ -1,1 +1,1 @@
-units += ['cursor', 'ids', 'intern', 'map']
+units += ['cursor', 'histogram', 'ids', 'intern', 'map', 'text', 'units']

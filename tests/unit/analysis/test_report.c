@@ -1,0 +1,66 @@
+#include "analysis/report.h"
+#include "scene.h"
+
+// Each row as "LABELS SELF CHILDREN;".
+static void assert_report(const char *keys, struct report_settings settings, const char *expected)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    struct sort_order order = {0};
+    assert_ok(sort_order_parse(&order, keys));
+    struct filter_settings filter = {0};
+    AUTO_DEINIT(profile) struct profile profile;
+    profile_init(&profile, tables, &order, &filter);
+    stack_id recursive = scene_stack(tables, "main;walk;walk;walk");
+    scene_send(&profile.sink, scene_fault(FAULT_ANON, 0, 10, recursive));
+    scene_send(&profile.sink, scene_fault(FAULT_ANON, 0, 20, recursive));
+    scene_send(&profile.sink,
+               scene_fault(FAULT_FILE_READ, 0, 70, scene_stack(tables, "main;walk;read")));
+
+    AUTO_DEINIT(report) struct report report = report_build(&profile, 0, &settings);
+    AUTO_DEINIT(page) struct page page;
+    page_init(&page);
+    vector_each (row, &report.rows) {
+        for (size_t i = 0; i < order.count; i++)
+            fprintf(page.stream, "%s ", label_text(tables, row->labels[i]));
+        fprintf(page.stream, "%d %d;", (int)row->self_amount, (int)row->children_amount);
+    }
+    assert_string_equal(page_text(&page), expected);
+}
+
+static void recursion_is_credited_once(void **state)
+{
+    assert_report("symbol", (struct report_settings){0}, "walk 30 100;main 0 100;read 70 70;");
+    assert_report("dso", (struct report_settings){0}, "app 100 100;");
+}
+
+static void without_children_rows_are_ranked_by_self(void **state)
+{
+    assert_report("sym", (struct report_settings){.omits_children = true},
+                  "read 70 70;walk 30 100;");
+}
+
+static void keys_of_events_combine_and_weigh_either_way(void **state)
+{
+    assert_report("comm,kind,file,kind", (struct report_settings){0},
+                  "app file-read /opt/app 70 70;app anon [heap] 30 30;");
+    assert_report("kind", (struct report_settings){.weighs_count = true},
+                  "anon 2 2;file-read 1 1;");
+}
+
+static void a_bad_key_is_named(void **state)
+{
+    struct sort_order order = {0};
+    assert_fails_with(sort_order_parse(&order, "comm,symbl"), "did you mean 'symbol'?");
+    assert_fails_with(sort_order_parse(&order, ""), "'' is not a sort key");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(recursion_is_credited_once),
+        cmocka_unit_test(without_children_rows_are_ranked_by_self),
+        cmocka_unit_test(keys_of_events_combine_and_weigh_either_way),
+        cmocka_unit_test(a_bad_key_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
