@@ -37,15 +37,8 @@ static uint64_t modified_time(const char *path)
     return MAX((uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec, 1);
 }
 
-struct error *reader_prepare(struct reader_settings *settings, const struct invocation *invocation)
+static struct error *choose_default_input(struct reader_settings *settings)
 {
-    if (invocation->operands[0])
-        return error_usage("unexpected '%s'; a recording is named with -i FILE",
-                           invocation->operands[0]);
-    TRY(filter_check(&settings->filter));
-    if (settings->input)
-        return NULL;
-
     uint64_t ours = modified_time("pfprof.data");
     uint64_t perfs = modified_time("perf.data");
     if (!ours && !perfs)
@@ -54,6 +47,27 @@ struct error *reader_prepare(struct reader_settings *settings, const struct invo
     settings->input = ours >= perfs ? "pfprof.data" : "perf.data";
     reader_notice("reading %s", settings->input);
     return NULL;
+}
+
+struct error *reader_check_output(const struct reader_settings *settings, const char *output)
+{
+    struct stat source;
+    struct stat target;
+    if (output && stat(settings->input, &source) == 0 && stat(output, &target) == 0 &&
+        source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+        return error_usage("cannot write %s: it is the recording being read", output);
+    return NULL;
+}
+
+struct error *reader_prepare(struct reader_settings *settings, const struct invocation *invocation)
+{
+    if (invocation->operands[0])
+        return error_usage("unexpected '%s'; a recording is named with -i FILE",
+                           invocation->operands[0]);
+    TRY(filter_check(&settings->filter));
+    if (!settings->input)
+        TRY(choose_default_input(settings));
+    return reader_check_output(settings, settings->json.path);
 }
 
 struct error *reader_read(const char *path, struct tables *tables, struct sink *sink)

@@ -18,6 +18,10 @@ extern const struct option_group reader_options; // into a struct reader_setting
 MUST_USE struct error *reader_prepare(struct reader_settings *settings,
                                       const struct invocation *invocation);
 
+// Refuses an `output`, which may be NULL, that would be written over the recording being read.
+MUST_USE struct error *reader_check_output(const struct reader_settings *settings,
+                                           const char *output);
+
 // Sends the events at `path` to `sink`, names the frames of `tables`, which must be new, and
 // prints any warnings. The tables' binaries are gone afterwards.
 MUST_USE struct error *reader_read(const char *path, struct tables *tables, struct sink *sink);

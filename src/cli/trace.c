@@ -106,26 +106,24 @@ static struct error *prepare_to_read(struct settings *settings, const struct inv
     settings->reader.filter.pids = target->pids;
     settings->reader.filter.tids = target->tids;
     target->pids = target->tids = (struct id_list){0};
-    return NULL;
+    TRY(reader_prepare(&settings->reader, invocation));
+    return reader_check_output(&settings->reader, settings->output);
 }
 
-static void prepare_to_capture(struct settings *settings, struct invocation *invocation)
+static struct error *prepare_to_capture(struct settings *settings, struct invocation *invocation)
 {
     invocation->is_live = true;
     default_to_every_cpu(&settings->capture.target, invocation);
     if (!settings->capture.stacks.is_chosen && !settings->reader.json.is_wanted)
         settings->capture.stacks =
             (struct stack_settings){.is_chosen = true, .mode = CALL_GRAPH_NONE};
+    return filter_check(&settings->reader.filter);
 }
 
 static struct error *trace_faults(struct settings *settings, struct invocation *invocation)
 {
     const char *input = settings->reader.input;
-    if (input)
-        TRY(prepare_to_read(settings, invocation));
-    else
-        prepare_to_capture(settings, invocation);
-    TRY(filter_check(&settings->reader.filter));
+    TRY(input ? prepare_to_read(settings, invocation) : prepare_to_capture(settings, invocation));
 
     AUTO_DEINIT(outputs) struct outputs outputs = {0};
     TRY(outputs_open(&settings->reader.json, settings->output, live_stream(invocation), &outputs));

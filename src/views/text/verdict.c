@@ -65,9 +65,12 @@ static void print_totals(const struct summary *summary, FILE *out)
         fprintf(out, "%s sample%s", units_count(summary->samples).text, plural(summary->samples));
     if (faults->timed && wall)
         fprintf(out, " (%s%s)", units_share(faults->time, wall).text,
-                faults->time > wall ? ", over all threads" : "");
-    fprintf(out, "   %s lost%s\n", units_count(summary->ledger.lost).text,
-            filter_is_set(summary->filter.settings) ? "   filtered" : "");
+                faults->time > wall ? ", summed" : "");
+    fprintf(out, "   %s lost", units_count(summary->ledger.lost).text);
+    uint64_t hidden;
+    if (is_about_faults(summary) && ledger_hidden(&summary->ledger, &hidden) && hidden)
+        fprintf(out, "   %s hidden", units_count(hidden).text);
+    fputc('\n', out);
 }
 
 static void print_main_kind(const struct summary *summary, const struct ranked *kind, FILE *out)
@@ -103,14 +106,15 @@ static void print_cause(const struct summary *summary, FILE *out)
 static void print_unseen_faults(const struct summary *summary, FILE *out)
 {
     uint64_t hidden;
-    if (!ledger_hidden(&summary->ledger, &hidden) || hidden < MANY_HIDDEN ||
-        !matters(hidden, summary->ledger.completed))
-        return;
-    fprintf(out,
-            "%s%s more faults were hidden (MAP_POPULATE, mlock), and their time is unmeasured.\n",
-            summary->ledger.lost ? "At least " : "", units_count(hidden).text);
-    if (!summary->tables->origin.sees_kernel)
-        fputs("Faults in kernel mode, as inside read(), are among them: root can record those.\n",
+    bool has_totals = ledger_hidden(&summary->ledger, &hidden);
+    bool are_many = hidden >= MANY_HIDDEN && matters(hidden, summary->ledger.completed);
+    if (are_many)
+        fprintf(out,
+                "%s%s faults were hidden, as by MAP_POPULATE or mlock: their time is unmeasured.\n",
+                summary->ledger.lost ? "At least " : "Another ", units_count(hidden).text);
+    bool may_matter = are_many || (!has_totals && summary->ledger.completed);
+    if (may_matter && !summary->tables->origin.sees_kernel)
+        fputs("Faults in kernel mode, as inside read(), are hidden too. Root can record those.\n",
               out);
 }
 
@@ -132,12 +136,15 @@ static void print_stack_gaps(const struct summary *summary, FILE *out)
 static void print_caveats(const struct summary *summary, FILE *out)
 {
     uint64_t lost = summary->ledger.lost;
+    if (summary->samples && filter_is_set(summary->filter.settings))
+        fputs("Filters apply, but wall time, lost and hidden are those of the whole run.\n", out);
     if (summary->tables->origin.is_incomplete)
         fputs("The recording is incomplete: these figures cover only what could be read.\n", out);
     if (lost)
         fprintf(out, "The kernel dropped %s record%s, so these figures may be too low.\n",
                 units_count(lost).text, plural(lost));
-    print_unseen_faults(summary, out);
+    if (is_about_faults(summary))
+        print_unseen_faults(summary, out);
     if (summary->preempted > summary->faults.total.time / 4)
         fprintf(out, "CPUs were busy: faults spent another %s preempted, which is not ranked.\n",
                 units_duration(summary->preempted).text);
