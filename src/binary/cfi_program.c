@@ -183,6 +183,22 @@ static bool is_expression(struct location location)
     return location.kind == LOCATION_EXPRESSION || location.kind == LOCATION_AT_EXPRESSION;
 }
 
+static bool is_saved_or_unchanged(struct location location)
+{
+    return location.kind == LOCATION_AT_CFA || location.kind == LOCATION_UNCHANGED;
+}
+
+static bool is_plain(const struct machine *machine, const struct unwind_rule *rule)
+{
+    return rule->kind == RULE_CALL && rule->cfa.kind == LOCATION_REGISTER &&
+           (rule->cfa.register_number == machine->stack_pointer ||
+            rule->cfa.register_number == machine->frame_pointer) &&
+           rule->saved[TRACKED_RETURN_ADDRESS].kind == LOCATION_AT_CFA &&
+           is_saved_or_unchanged(rule->saved[TRACKED_FRAME_POINTER]) &&
+           is_saved_or_unchanged(rule->saved[TRACKED_BASE_POINTER]) &&
+           rule->saved[TRACKED_STACK_POINTER].kind == LOCATION_UNCHANGED;
+}
+
 bool cfi_program_run(const struct machine *machine, const struct cfi_table *table,
                      const struct cfi_entry *entry, uint64_t address, struct unwind_rule *out)
 {
@@ -211,12 +227,13 @@ bool cfi_program_run(const struct machine *machine, const struct cfi_table *tabl
         *return_address = with_offset(LOCATION_REGISTER, entry->return_register, 0);
 
     *out = (struct unwind_rule){entry->is_signal_frame ? RULE_INTERRUPTION : RULE_CALL,
-                                machine->arch, self.row.cfa};
+                                machine->arch, .cfa = self.row.cfa};
     bool has_expression = is_expression(out->cfa);
     for (size_t i = 0; i < TRACKED_COUNT; i++) {
         out->saved[i] = self.row.saved[i];
         has_expression |= is_expression(out->saved[i]);
     }
     out->expressions = has_expression ? table->frames.data : NULL;
+    out->is_plain = is_plain(machine, out);
     return out->cfa.kind != LOCATION_UNDEFINED;
 }

@@ -29,8 +29,10 @@ static inline void frame_set(struct frame *frame, unsigned number, uint64_t valu
 static inline bool frame_read(const struct frame *frame, uint64_t address, size_t size,
                               uint64_t *out)
 {
-    struct cursor in = cursor_over(frame->stack.data, frame->stack.size);
-    cursor_seek(&in, address - frame->stack_address);
+    uint64_t offset = address - frame->stack_address;
+    if (offset >= frame->stack.size)
+        return false;
+    struct cursor in = {frame->stack.data, frame->stack.size, offset};
     *out = cursor_uint(&in, size);
     return !in.failed;
 }

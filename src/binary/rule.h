@@ -41,8 +41,11 @@ enum rule_kind {
 
 // It has no padding, so that equal rules have equal bytes.
 struct unwind_rule {
-    uint32_t kind;
-    uint32_t arch;
+    uint16_t kind;
+    uint16_t arch;
+    // Set for nearly every call: the CFA is the stack or frame pointer plus an offset, the return
+    // address is saved below it, and the frame and base pointers are that or unchanged.
+    uint32_t is_plain;
     struct location cfa;
     struct location saved[TRACKED_COUNT];
     const uint8_t *expressions; // NULL if no location needs them

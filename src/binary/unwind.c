@@ -43,40 +43,36 @@ static bool load_registers(struct walk *walk, const struct unwind_state *state)
     return walk->frame.known >> machine->instruction_pointer & 1;
 }
 
-// The uncommon kinds of location. `cfa` is NULL while the CFA itself is being found.
-__attribute__((noinline)) static bool locate_slowly(const struct frame *frame,
-                                                    const struct unwind_rule *rule,
-                                                    struct location location, const uint64_t *cfa,
-                                                    uint64_t *out)
+// `cfa` is NULL while the CFA itself is being found.
+static bool locate(const struct frame *frame, const struct unwind_rule *rule,
+                   struct location location, const uint64_t *cfa, uint64_t *out)
 {
-    if (location.kind == LOCATION_CFA && cfa) {
-        *out = *cfa + (uint64_t)location.offset;
+    switch (location.kind) {
+    case LOCATION_REGISTER:
+        if (!frame_get(frame, location.register_number, out))
+            return false;
+        *out += (uint64_t)location.offset;
         return true;
+    case LOCATION_CFA:
+    case LOCATION_AT_CFA:
+        if (!cfa)
+            return false;
+        *out = *cfa + (uint64_t)location.offset;
+        return location.kind == LOCATION_CFA || frame_read(frame, *out, WORD, out);
+    case LOCATION_EXPRESSION:
+    case LOCATION_AT_EXPRESSION: {
+        struct bytes code = {rule->expressions + location.offset, location.expression_size};
+        return expression_evaluate(code, frame, cfa, out) &&
+               (location.kind == LOCATION_EXPRESSION || frame_read(frame, *out, WORD, out));
     }
-    if (location.kind != LOCATION_EXPRESSION && location.kind != LOCATION_AT_EXPRESSION)
+    default:
         return false;
-    struct bytes code = {rule->expressions + location.offset, location.expression_size};
-    return expression_evaluate(code, frame, cfa, out) &&
-           (location.kind == LOCATION_EXPRESSION || frame_read(frame, *out, WORD, out));
-}
-
-static inline bool locate(const struct frame *frame, const struct unwind_rule *rule,
-                          struct location location, const uint64_t *cfa, uint64_t *out)
-{
-    if (location.kind == LOCATION_AT_CFA && cfa)
-        return frame_read(frame, *cfa + (uint64_t)location.offset, WORD, out);
-    if (location.kind != LOCATION_REGISTER)
-        return locate_slowly(frame, rule, location, cfa, out);
-    if (!frame_get(frame, location.register_number, out))
-        return false;
-    *out += (uint64_t)location.offset;
-    return true;
+    }
 }
 
 // The caller's value of a register that calls preserve. Returns its bit if it is known.
-static inline uint64_t recover(const struct walk *walk, const struct unwind_rule *rule,
-                               enum tracked_register tracked, unsigned number, uint64_t cfa,
-                               uint64_t *out)
+static uint64_t recover(const struct walk *walk, const struct unwind_rule *rule,
+                        enum tracked_register tracked, unsigned number, uint64_t cfa, uint64_t *out)
 {
     const struct frame *frame = &walk->frame;
     struct location location = rule->saved[tracked];
@@ -90,7 +86,7 @@ static inline uint64_t recover(const struct walk *walk, const struct unwind_rule
     return (uint64_t)is_known << number;
 }
 
-static inline bool find_cfa(const struct walk *walk, const struct unwind_rule *rule, uint64_t *out)
+static bool find_cfa(const struct walk *walk, const struct unwind_rule *rule, uint64_t *out)
 {
     // A frame record tells nothing of the caller's stack pointer if it may lie anywhere in its
     // frame. But the caller's frame pointer leads to its own record, which its rule places.
@@ -103,8 +99,7 @@ static inline bool find_cfa(const struct walk *walk, const struct unwind_rule *r
     return locate(&walk->frame, rule, rule->cfa, NULL, out);
 }
 
-static inline enum step enter_caller(struct walk *walk, uint64_t return_address,
-                                     uint64_t stack_pointer)
+static enum step enter_caller(struct walk *walk, uint64_t return_address, uint64_t stack_pointer)
 {
     return_address &= walk->machine->address_mask;
     frame_set(&walk->frame, walk->machine->instruction_pointer, return_address);
@@ -112,7 +107,7 @@ static inline enum step enter_caller(struct walk *walk, uint64_t return_address,
     return return_address ? STEP_TAKEN : STEP_OUTERMOST;
 }
 
-static inline enum step step_by_rule(struct walk *walk, const struct unwind_rule *rule)
+static enum step step_by_rule(struct walk *walk, const struct unwind_rule *rule)
 {
     const struct machine *machine = walk->machine;
     struct frame *frame = &walk->frame;
@@ -185,7 +180,9 @@ static enum step step_by_frame_pointer(struct walk *walk, size_t word)
     return enter_caller(walk, return_address, record + 2 * word);
 }
 
-static inline enum step take_step(struct walk *walk, const struct unwind_rule *rule, bool is_32_bit)
+// Out of line, to keep the loop that calls it small.
+__attribute__((noinline)) static enum step take_step(struct walk *walk,
+                                                     const struct unwind_rule *rule, bool is_32_bit)
 {
     if (is_32_bit)
         return walk->machine->has_frame_chain_32 ? step_by_frame_pointer(walk, sizeof(uint32_t))
@@ -197,19 +194,61 @@ static inline enum step take_step(struct walk *walk, const struct unwind_rule *r
     return rule->kind == RULE_SIGNAL_RETURN ? step_over_signal(walk) : step_by_rule(walk, rule);
 }
 
+// Reads a register's slot if the rule gives it one.
+static inline bool restore(const struct frame *frame, struct location location, uint64_t cfa,
+                           uint64_t *value)
+{
+    return location.kind == LOCATION_UNCHANGED ||
+           frame_read(frame, cfa + (uint64_t)location.offset, WORD, value);
+}
+
+// A shortcut for step_by_rule, which takes most frames: from a return address, by a plain rule,
+// with the frame pointer known. If anything is amiss it changes nothing, and returns false.
+static inline bool step_plainly(struct walk *walk, const struct unwind_rule *rule)
+{
+    const struct machine *machine = walk->machine;
+    struct frame *frame = &walk->frame;
+    const struct location *saved = rule->saved;
+    uint64_t cfa = frame->registers[rule->cfa.register_number] + (uint64_t)rule->cfa.offset;
+    uint64_t return_address = 0;
+    uint64_t frame_pointer = frame->registers[machine->frame_pointer];
+    uint64_t base_pointer = frame->registers[machine->base_pointer];
+    if (cfa <= frame->registers[machine->stack_pointer] ||
+        !restore(frame, saved[TRACKED_RETURN_ADDRESS], cfa, &return_address) ||
+        !restore(frame, saved[TRACKED_FRAME_POINTER], cfa, &frame_pointer) ||
+        !restore(frame, saved[TRACKED_BASE_POINTER], cfa, &base_pointer) ||
+        !(return_address & machine->address_mask))
+        return false;
+
+    frame->registers[machine->instruction_pointer] = return_address & machine->address_mask;
+    frame->registers[machine->stack_pointer] = cfa;
+    frame->registers[machine->frame_pointer] = frame_pointer;
+    frame->registers[machine->base_pointer] = base_pointer;
+    if (saved[TRACKED_BASE_POINTER].kind != LOCATION_UNCHANGED)
+        frame->known |= UINT64_C(1) << machine->base_pointer;
+    return true;
+}
+
 bool unwind_stack(const struct unwind_state *state, unwind_visitor *visit, void *context)
 {
-    struct walk walk = {.machine = machine_for(state->arch)};
-    if (!walk.machine || !load_registers(&walk, state))
+    const struct machine *machine = machine_for(state->arch);
+    struct walk walk = {.machine = machine};
+    if (!machine || !load_registers(&walk, state))
         return false;
+    bool may_hurry = false;
     for (size_t depth = 0; depth < UNWIND_MAX_DEPTH; depth++) {
         const struct unwind_rule *rule = NULL;
-        uint64_t address = walk.frame.registers[walk.machine->instruction_pointer];
+        uint64_t address = walk.frame.registers[machine->instruction_pointer];
         if (!visit(context, address, walk.is_return, &rule))
             return false;
+        if (may_hurry && rule && rule->is_plain && rule->arch == machine->arch &&
+            step_plainly(&walk, rule))
+            continue;
         enum step step = take_step(&walk, rule, state->is_32_bit);
         if (step != STEP_TAKEN)
             return step == STEP_OUTERMOST && !state->is_32_bit;
+        may_hurry = walk.is_return && !walk.came_by_frame_pointer &&
+                    walk.frame.known >> machine->frame_pointer & 1;
     }
     return false;
 }

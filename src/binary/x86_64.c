@@ -31,6 +31,8 @@ static const struct code_pattern patterns[] = {
     {"\0\x48\xc7\xc0\x0f\0\0\0\x0f\x05", ".xxxxxxxxx", {RULE_SIGNAL_RETURN}},
     // endbr64
     {"\xf3\x0f\x1e\xfa", "xxxx", NO_FRAME},
+    // A static program's PLT stub: jmp *slot; nop
+    {"\xff\x25\0\0\0\0\x66\x90", "xx....xx", NO_FRAME},
     // push %rbp; mov %rsp, %rbp
     {"\x55\x48\x89\xe5", "xxxx", NO_FRAME},
     // _init: sub $8, %rsp; mov __gmon_start__, %rax; test %rax, %rax

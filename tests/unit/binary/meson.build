@@ -1,1 +1,1 @@
-units += []
+units += ['kallsyms', 'names', 'own_stack', 'rules']
