@@ -25,9 +25,13 @@ uint64_t unwind_register_mask(enum arch arch)
     return machine ? machine->sampled_registers : 0;
 }
 
-static bool load_registers(struct walk *walk, const struct unwind_state *state)
+// Leaves unknown registers unset: clearing them all would cost as much as several steps.
+static bool start_walk(struct walk *walk, const struct machine *machine,
+                       const struct unwind_state *state)
 {
-    const struct machine *machine = walk->machine;
+    walk->machine = machine;
+    walk->is_return = walk->came_by_frame_pointer = false;
+    walk->frame.known = 0;
     struct cursor in = cursor_over(state->registers.data, state->registers.size);
     for (uint64_t mask = state->register_mask; mask; mask &= mask - 1) {
         size_t number = (size_t)__builtin_ctzll(mask);
@@ -38,8 +42,11 @@ static bool load_registers(struct walk *walk, const struct unwind_state *state)
             frame_set(&walk->frame, (unsigned)machine->from_perf[number],
                       state->is_32_bit ? (uint32_t)value : value);
     }
-    if (frame_get(&walk->frame, machine->stack_pointer, &walk->frame.stack_address))
-        walk->frame.stack = state->stack;
+    walk->frame.stack = state->stack;
+    if (!frame_get(&walk->frame, machine->stack_pointer, &walk->frame.stack_address)) {
+        walk->frame.stack.size = 0;
+        walk->frame.stack_address = walk->frame.registers[machine->stack_pointer] = 0;
+    }
     return walk->frame.known >> machine->instruction_pointer & 1;
 }
 
@@ -232,8 +239,8 @@ static inline bool step_plainly(struct walk *walk, const struct unwind_rule *rul
 bool unwind_stack(const struct unwind_state *state, unwind_visitor *visit, void *context)
 {
     const struct machine *machine = machine_for(state->arch);
-    struct walk walk = {.machine = machine};
-    if (!machine || !load_registers(&walk, state))
+    struct walk walk;
+    if (!machine || !start_walk(&walk, machine, state))
         return false;
     bool may_hurry = false;
     for (size_t depth = 0; depth < UNWIND_MAX_DEPTH; depth++) {
