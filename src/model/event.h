@@ -110,6 +110,14 @@ static inline struct event event_at(enum event_type type, uint64_t time)
     return (struct event){.type = type, .present = 1 << FIELD_TIME, .time = time};
 }
 
+static inline struct event event_loss(uint64_t time, uint64_t count)
+{
+    struct event event = event_at(EVENT_LOSS, time);
+    event_set(&event, FIELD_KIND, LOSS_RECORDS);
+    event_set(&event, FIELD_COUNT, count);
+    return event;
+}
+
 static inline uint64_t event_start(const struct event *event)
 {
     return clock_elapsed(event->duration, event->time);

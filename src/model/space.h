@@ -1,0 +1,40 @@
+// A process's address space, as far as the kernel has told of it. It reports what is mapped and
+// never what is unmapped, so a region lasts until another takes its place.
+#pragma once
+
+#include "model/objects.h"
+
+struct region {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    struct object *object;
+    uint64_t time;  // when it was mapped
+    uint32_t flags; // mapping_flag bits
+
+    mapping_id mapping;
+    uint64_t segment; // in which `mapping` is valid
+};
+
+// Zeroed, it is empty.
+struct space {
+    VECTOR(struct space_node) nodes;
+    uint32_t root;
+    uint32_t free_list;
+    uint32_t last_found;
+};
+
+// Replaces whatever `region` overlaps. True if either held code.
+bool space_map(struct space *space, const struct region *region);
+
+// Maps only those parts of `region` where nothing is.
+void space_fill(struct space *space, const struct region *region);
+
+// NULL if nothing is there. Valid until the space changes.
+struct region *space_find(struct space *space, uint64_t address);
+
+void space_copy(struct space *to, const struct space *from);
+void space_mark_objects(const struct space *space);
+void space_deinit(struct space *space);
+
+mapping_id region_mapping(struct region *region, struct tables *tables);

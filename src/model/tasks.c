@@ -1,0 +1,157 @@
+#include "model/tasks.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+static struct process *process_new(struct tasks *tasks, int32_t pid)
+{
+    struct process *process = NEW(struct process);
+    process->pid = pid;
+    process->code_version = ++tasks->code_versions;
+    map_put_pointer(&tasks->processes, (uint32_t)pid, process);
+    return process;
+}
+
+static struct process *process_get(struct tasks *tasks, int32_t pid)
+{
+    struct process *process = map_get_pointer(&tasks->processes, (uint32_t)pid);
+    return process ? process : process_new(tasks, pid);
+}
+
+static void task_free(struct tasks *tasks, struct task *task)
+{
+    struct process *process = task->process;
+    free(task);
+    if (--process->task_count > 0)
+        return;
+    if (map_get_pointer(&tasks->processes, (uint32_t)process->pid) == process)
+        map_remove(&tasks->processes, (uint32_t)process->pid);
+    space_deinit(&process->space);
+    free(process);
+}
+
+// Copies from `model`, if any, before it frees the task that had this id: they may be the same.
+static struct task *task_new(struct tasks *tasks, struct process *process, int32_t tid,
+                             const struct task *model)
+{
+    struct task *task = NEW(struct task);
+    *task = (struct task){.tid = tid, .process = process};
+    process->task_count++;
+    if (model)
+        task_rename(task, model->comm);
+
+    struct task *old = tasks_find(tasks, tid);
+    if (old)
+        task_free(tasks, old);
+    map_put_pointer(&tasks->by_tid, (uint32_t)tid, task);
+    return task;
+}
+
+struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+    struct task *task = tasks_find(tasks, tid);
+    if (task && task->process->pid == pid)
+        return task;
+    return task_new(tasks, process_get(tasks, pid), tid, NULL);
+}
+
+struct task *tasks_fork(struct tasks *tasks, const struct task *parent, int32_t pid, int32_t tid)
+{
+    if (pid != tid)
+        return task_new(tasks, process_get(tasks, pid), tid, parent);
+
+    struct process *process = process_new(tasks, pid);
+    if (parent) {
+        space_copy(&process->space, &parent->process->space);
+        process->code_version = parent->process->code_version;
+    }
+    return task_new(tasks, process, tid, parent);
+}
+
+void tasks_exec(struct tasks *tasks, struct task *task)
+{
+    space_deinit(&task->process->space);
+    task->process->code_version = ++tasks->code_versions;
+    // When another thread runs exec, the leader exits and that thread takes its id.
+    task->exit_time = 0;
+}
+
+void tasks_map(struct tasks *tasks, struct process *process, const struct region *region)
+{
+    if (space_map(&process->space, region))
+        process->code_version = ++tasks->code_versions;
+}
+
+void tasks_fill(struct tasks *tasks, struct process *process, const struct region *region)
+{
+    space_fill(&process->space, region);
+    if (region->flags & MAPPING_EXECUTE)
+        process->code_version = ++tasks->code_versions;
+}
+
+void tasks_reap(struct tasks *tasks, uint64_t time)
+{
+    AUTO_VECTOR VECTOR(struct task *) gone = {0};
+    map_each (entry, &tasks->by_tid) {
+        struct task *task = entry->pointer;
+        if (task->exit_time && task->exit_time < time)
+            vector_push(&gone, task);
+    }
+    vector_each (task, &gone) {
+        map_remove(&tasks->by_tid, (uint32_t)(*task)->tid);
+        task_free(tasks, *task);
+    }
+}
+
+void tasks_mark_objects(const struct tasks *tasks)
+{
+    // Through the tasks, since a process whose id has been reused is no longer found by it.
+    AUTO_DEINIT(map) struct map seen = {0};
+    map_each (entry, &tasks->by_tid) {
+        struct process *process = ((struct task *)entry->pointer)->process;
+        if (!map_get(&seen, (uintptr_t)process))
+            space_mark_objects(&process->space);
+        map_put(&seen, (uintptr_t)process, true);
+    }
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+    map_each (entry, &tasks->by_tid)
+        task_free(tasks, entry->pointer);
+    map_deinit(&tasks->by_tid);
+    map_deinit(&tasks->processes);
+}
+
+void task_rename(struct task *task, const char *comm)
+{
+    snprintf(task->comm, sizeof(task->comm), "%s", comm);
+    task->segment = 0;
+}
+
+void task_switch_out(struct task *task, uint64_t time, bool is_preempted)
+{
+    task->switch_out_time = time;
+    task->is_preempted = is_preempted;
+}
+
+void task_switch_in(struct task *task, uint64_t time)
+{
+    if (task->switch_out_time) {
+        uint64_t *total = task->is_preempted ? &task->off_cpu.preempted : &task->off_cpu.blocked;
+        *total += clock_elapsed(task->switch_out_time, time);
+    }
+    task->switch_out_time = 0;
+}
+
+thread_id task_thread(struct task *task, struct tables *tables)
+{
+    if (task->segment != tables->segment) {
+        struct thread row = {.pid = task->process->pid,
+                             .tid = task->tid,
+                             .comm = strings_intern(&tables->strings, task->comm)};
+        task->thread = tables_thread(tables, &row);
+        task->segment = tables->segment;
+    }
+    return task->thread;
+}
