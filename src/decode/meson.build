@@ -1,1 +1,9 @@
-sources += files()
+sources += files(
+  'classify.c',
+  'decoder.c',
+  'faults.c',
+  'mappings.c',
+  'records.c',
+  'sample.c',
+  'walker.c',
+)

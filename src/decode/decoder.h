@@ -1,0 +1,95 @@
+// Turns perf's records, live or from a file, into events. Give it records in order of time.
+#pragma once
+
+#include "decode/sample.h"
+#include "model/event.h"
+#include "model/objects.h"
+
+// What the samples of one perf event mean.
+enum channel_role {
+    CHANNEL_SAMPLES,
+    CHANNEL_FAULT_ENTRY,
+    CHANNEL_MINOR_FAULT,
+    CHANNEL_MAJOR_FAULT,
+};
+
+struct channel {
+    struct perf_event_attr attributes;
+    enum channel_role role;
+    source_id source;
+};
+
+// A mapping, as a record or /proc tells of it.
+struct mapping_news {
+    int32_t pid;
+    int32_t tid;
+    uint64_t time;
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device; // as makedev() gives it
+    uint64_t inode;
+    struct bytes build_id; // in place of those two
+    uint32_t flags;        // mapping_flag bits
+    bool is_hugetlb;
+    const char *path;
+};
+
+struct decoder;
+
+// What only the source of the records can find out.
+struct decoder_host {
+    // Fills in what it can of an object that is new, or is being mapped as code. False if the file
+    // has changed since it was opened, and is then asked about a fresh object.
+    bool (*inspect)(struct decoder_host *host, struct object *object,
+                    const struct mapping_news *news);
+
+    // Optional. Tells of a process as it is now, through decoder_add_task() and
+    // decoder_add_mapping(), and returns the present time.
+    uint64_t (*reread)(struct decoder_host *host, struct decoder *decoder, int32_t pid);
+};
+
+struct decoder_settings {
+    struct decoder_host *host;
+    struct binary *kernel; // taken over; may be NULL
+    int32_t ignored_pid;   // whose faults are left out; 0 for none
+    bool has_no_swap;      // it is known that nothing can be swapped in
+    bool sees_switches;    // context switches are among the records
+};
+
+// The origin in `tables` must have its machine and page size.
+struct decoder *decoder_new(const struct decoder_settings *settings, struct tables *tables,
+                            struct sink *sink);
+
+// Takes with it the binaries that the tables refer to, so name their frames first.
+void decoder_free(struct decoder *decoder);
+
+MUST_USE struct error *decoder_sample(struct decoder *decoder, const struct channel *channel,
+                                      const struct sample *sample);
+
+// Any record but a sample, with its header. Kinds that mean nothing to us are passed over. False
+// in `*is_sound` if it is too short for its kind.
+MUST_USE struct error *decoder_record(struct decoder *decoder, struct bytes record,
+                                      const struct sample *trailer, bool *is_sound);
+
+// Whether the thread has a name yet.
+bool decoder_knows_task(const struct decoder *decoder, int32_t tid);
+
+// What records have not told, such as what was there before they began. Neither replaces anything.
+void decoder_add_task(struct decoder *decoder, int32_t pid, int32_t tid, const char *comm);
+void decoder_add_mapping(struct decoder *decoder, const struct mapping_news *news);
+
+// Records may be missing from here until `until`. No duration will reach across.
+void decoder_gap(struct decoder *decoder, uint64_t until);
+
+// Every record up to `time` has been given. Sends a tick.
+MUST_USE struct error *decoder_tick(struct decoder *decoder, uint64_t time);
+
+// Settles the faults that are still open, and sends the last tick.
+MUST_USE struct error *decoder_finish(struct decoder *decoder, uint64_t time);
+
+// Ends the segment, and frees what no living process maps.
+MUST_USE struct error *decoder_next_segment(struct decoder *decoder);
+
+// How many objects it holds, each of which may keep a file open.
+size_t decoder_object_count(const struct decoder *decoder);

@@ -1,0 +1,194 @@
+// The kernel reports a fault's entry, and its completion only if it succeeds. So an entry with no
+// completion is one of three things:
+//
+// - A failure. That shows when the thread enters another fault, or exits, or runs on for long.
+// - A wait that a signal cut short. After the handler, the same instruction faults on the same
+//   address, and the attempts together are one fault. An entry that slept is therefore set aside
+//   for a while before it is called a failure.
+// - A fault whose completion was lost. Near a gap in the records we draw no conclusion.
+#include "decode/faults.h"
+
+#include "decode/classify.h"
+#include "decode/state.h"
+
+// How long a signal handler may run before the wait that it interrupted is given up.
+static const uint64_t HANDLER_LIMIT = 200 * MILLISECOND;
+
+// No fault keeps a CPU busy for this long.
+static const uint64_t RUNNING_LIMIT = SECOND;
+
+static bool same_site(const struct fault_entry *a, const struct fault_entry *b)
+{
+    return a->time && b->time && a->ip == b->ip && a->address == b->address;
+}
+
+static bool is_near_gap(const struct decoder *decoder, const struct fault_entry *entry)
+{
+    return entry->time <= decoder->gap_end;
+}
+
+static struct off_cpu off_cpu_since(const struct task *task, const struct fault_entry *entry)
+{
+    return (struct off_cpu){task->off_cpu.blocked - entry->off_cpu.blocked,
+                            task->off_cpu.preempted - entry->off_cpu.preempted};
+}
+
+static uint64_t running_since(const struct task *task, const struct fault_entry *entry,
+                              uint64_t now)
+{
+    struct off_cpu off = off_cpu_since(task, entry);
+    uint64_t until = task->switch_out_time ? task->switch_out_time : now;
+    return clock_elapsed(entry->time + off.blocked + off.preempted, until);
+}
+
+static struct error *fail(struct decoder *decoder, struct task *task, struct fault_entry *slot)
+{
+    struct fault_entry entry = *slot;
+    slot->time = 0;
+    if (!entry.time || is_near_gap(decoder, &entry))
+        return NULL;
+
+    struct sample sample = {.has = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU,
+                            .time = entry.time,
+                            .ip = entry.ip,
+                            .address = entry.address,
+                            .page_size = entry.page_size,
+                            .cpu = entry.cpu,
+                            .in_kernel = entry.in_kernel};
+    struct event event = decoder_event(decoder, EVENT_FAULT, task, entry.source, &sample);
+    event_set(&event, FIELD_KIND, FAULT_FAILED);
+    // Stacks are taken at completion, so its callers are missing though they were asked for.
+    if (decoder->tables->origin.call_graph != CALL_GRAPH_NONE) {
+        frame_id leaf = decoder->tables->stacks.items[event.stack].frame;
+        event.stack = tables_stack(decoder->tables, STACK_CUT, leaf);
+    }
+    for (uint32_t i = 0; i < entry.attempts; i++)
+        TRY(sink_take(decoder->sink, &event));
+    return NULL;
+}
+
+// The thread has moved on from its open entry.
+static struct error *supersede(struct decoder *decoder, struct task *task)
+{
+    if (same_site(&task->interrupted, &task->entry)) {
+        task->interrupted.attempts++;
+    } else if (off_cpu_since(task, &task->entry).blocked) {
+        TRY(fail(decoder, task, &task->interrupted));
+        task->interrupted = task->entry;
+    } else {
+        return fail(decoder, task, &task->entry);
+    }
+    task->entry.time = 0;
+    return NULL;
+}
+
+struct error *faults_enter(struct decoder *decoder, struct task *task, source_id source,
+                           const struct sample *sample)
+{
+    if (task->entry.time)
+        TRY(supersede(decoder, task));
+    task->switch_out_time = 0;
+    task->entry = (struct fault_entry){.time = sample->time,
+                                       .ip = sample->ip,
+                                       .address = sample->address,
+                                       .page_size = sample->page_size,
+                                       .off_cpu = task->off_cpu,
+                                       .cpu = sample->cpu,
+                                       .attempts = 1,
+                                       .source = source,
+                                       .in_kernel = sample->in_kernel,
+                                       .has_foreign_time = sample->has_foreign_time};
+    return NULL;
+}
+
+static void set_duration(const struct decoder *decoder, const struct task *task,
+                         const struct fault_entry *entry, const struct sample *completion,
+                         struct event *event)
+{
+    struct off_cpu off = off_cpu_since(task, entry);
+    // One CPU's gap says nothing against a fault that began after it and never left another.
+    bool is_unbroken = entry->time > decoder->gap_start && entry->cpu == completion->cpu &&
+                       !off.blocked && !off.preempted && !task->switch_out_time;
+    if ((is_near_gap(decoder, entry) && !is_unbroken) ||
+        entry->has_foreign_time != completion->has_foreign_time)
+        return;
+
+    uint64_t duration = clock_elapsed(entry->time, completion->time);
+    event_set(event, FIELD_DURATION, duration);
+    if (decoder->settings.sees_switches) {
+        event_set(event, FIELD_BLOCKED, MIN(off.blocked, duration));
+        event_set(event, FIELD_PREEMPTED, MIN(off.preempted, duration - event->blocked));
+    }
+}
+
+struct error *faults_complete(struct decoder *decoder, struct task *task,
+                              const struct channel *channel, const struct sample *sample)
+{
+    const struct region *region = decoder_used_region(decoder, task, sample->address);
+    struct fault_entry entry = task->entry;
+    bool has_entry = entry.time && entry.address == sample->address;
+    task->entry.time = 0;
+
+    if (has_entry && same_site(&task->interrupted, &entry)) {
+        // If the memory was mapped anew in between, a handler has mended a real failure.
+        if (region && region->time > task->interrupted.time)
+            TRY(fail(decoder, task, &task->interrupted));
+        else
+            entry = task->interrupted;
+        task->interrupted.time = 0;
+    }
+
+    struct event event = decoder_event(decoder, EVENT_FAULT, task, channel->source, sample);
+    if (has_entry)
+        set_duration(decoder, task, &entry, sample, &event);
+
+    struct fault_evidence evidence = {
+        .region = region,
+        .is_major = channel->role == CHANNEL_MAJOR_FAULT,
+        .was_present = has_entry && entry.page_size,
+        .is_huge = sample->page_size > decoder->tables->origin.page_size,
+        .has_no_swap = decoder->settings.has_no_swap,
+    };
+    event_set(&event, FIELD_KIND, classify_fault(&evidence));
+    event.flags |= evidence.is_major ? EVENT_MAJOR : 0;
+    return sink_take(decoder->sink, &event);
+}
+
+struct error *faults_abandon(struct decoder *decoder, struct task *task)
+{
+    TRY(fail(decoder, task, &task->interrupted));
+    return fail(decoder, task, &task->entry);
+}
+
+struct error *faults_age(struct decoder *decoder, struct task *task, uint64_t now,
+                         uint64_t *horizon)
+{
+    struct fault_entry *entry = &task->entry;
+    struct fault_entry *interrupted = &task->interrupted;
+    if (entry->time && running_since(task, entry, now) > RUNNING_LIMIT)
+        TRY(fail(decoder, task, entry));
+    if (interrupted->time && !same_site(interrupted, entry) &&
+        running_since(task, interrupted, now) > HANDLER_LIMIT)
+        TRY(fail(decoder, task, interrupted));
+
+    if (entry->time)
+        *horizon = MIN(*horizon, entry->time);
+    if (interrupted->time)
+        *horizon = MIN(*horizon, interrupted->time);
+    return NULL;
+}
+
+struct error *faults_finish(struct decoder *decoder, struct task *task, uint64_t now)
+{
+    struct fault_entry *entry = &task->entry;
+    if (!same_site(&task->interrupted, entry))
+        TRY(fail(decoder, task, &task->interrupted));
+    if (!entry->time)
+        return NULL;
+
+    const struct region *region = decoder_used_region(decoder, task, entry->address);
+    bool is_accessible = region && (region->flags & ~MAPPING_SHARED);
+    if (is_accessible && running_since(task, entry, now) <= HANDLER_LIMIT)
+        return NULL;
+    return faults_abandon(decoder, task);
+}

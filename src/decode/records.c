@@ -1,0 +1,170 @@
+// The records around the samples: tasks, mappings, context switches and losses.
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "decode/faults.h"
+#include "decode/mappings.h"
+#include "decode/state.h"
+
+struct record {
+    uint32_t type;
+    uint16_t misc;
+    struct cursor in;
+    const struct sample *trailer;
+};
+
+static struct event task_event(struct decoder *decoder, struct task *task, enum task_change change)
+{
+    struct event event = event_at(EVENT_TASK, decoder->now);
+    event_set(&event, FIELD_THREAD, task_thread(task, decoder->tables));
+    event_set(&event, FIELD_KIND, change);
+    return event;
+}
+
+static struct error *take_fork_or_exit(struct decoder *decoder, struct record *record)
+{
+    int32_t pid = (int32_t)cursor_u32(&record->in);
+    int32_t parent_pid = (int32_t)cursor_u32(&record->in);
+    int32_t tid = (int32_t)cursor_u32(&record->in);
+    int32_t parent_tid = (int32_t)cursor_u32(&record->in);
+    if (record->in.failed)
+        return NULL;
+
+    struct task *task = tasks_find(&decoder->tasks, tid);
+    if (task)
+        TRY(faults_abandon(decoder, task));
+    if (record->type == PERF_RECORD_EXIT) {
+        if (!task)
+            return NULL;
+        task->exit_time = MAX(decoder->now, 1);
+        struct event event = task_event(decoder, task, TASK_EXIT);
+        return sink_take(decoder->sink, &event);
+    }
+
+    struct task *parent = decoder_task(decoder, parent_pid, parent_tid);
+    thread_id parent_thread = task_thread(parent, decoder->tables);
+    task = tasks_fork(&decoder->tasks, parent, pid, tid);
+    // perf marks the forks that it makes up for existing processes, whose mappings follow.
+    if ((record->misc & PERF_RECORD_MISC_FORK_EXEC) && pid == tid)
+        tasks_exec(&decoder->tasks, task);
+    struct event event = task_event(decoder, task, TASK_FORK);
+    event_set(&event, FIELD_PARENT, parent_thread);
+    return sink_take(decoder->sink, &event);
+}
+
+static struct error *take_comm(struct decoder *decoder, struct record *record)
+{
+    int32_t pid = (int32_t)cursor_u32(&record->in);
+    int32_t tid = (int32_t)cursor_u32(&record->in);
+    const char *comm = cursor_string(&record->in);
+    if (record->in.failed)
+        return NULL;
+
+    bool is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+    struct task *task =
+        is_exec ? tasks_get(&decoder->tasks, pid, tid) : decoder_task(decoder, pid, tid);
+    if (is_exec) {
+        TRY(faults_abandon(decoder, task));
+        tasks_exec(&decoder->tasks, task);
+    }
+    task_rename(task, comm);
+    struct event event = task_event(decoder, task, is_exec ? TASK_EXEC : TASK_RENAME);
+    return sink_take(decoder->sink, &event);
+}
+
+static void parse_file_details(struct record *record, struct mapping_news *news)
+{
+    struct cursor identity = cursor_split(&record->in, 24);
+    if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        news->build_id = cursor_bytes(&identity, (uint8_t)cursor_u32(&identity));
+    } else {
+        uint32_t device_major = cursor_u32(&identity);
+        uint32_t device_minor = cursor_u32(&identity);
+        news->device = makedev(device_major, device_minor);
+        news->inode = cursor_u64(&identity);
+    }
+    uint32_t protection = cursor_u32(&record->in);
+    uint32_t flags = cursor_u32(&record->in);
+    news->is_hugetlb = flags & MAP_HUGETLB;
+    news->flags = (protection & PROT_READ ? MAPPING_READ : 0) |
+                  (protection & PROT_WRITE ? MAPPING_WRITE : 0) |
+                  (flags & MAP_SHARED ? MAPPING_SHARED : 0);
+}
+
+static struct error *take_mapping(struct decoder *decoder, struct record *record)
+{
+    struct mapping_news news = {.time = decoder->now, .flags = MAPPING_READ};
+    news.pid = (int32_t)cursor_u32(&record->in);
+    news.tid = (int32_t)cursor_u32(&record->in);
+    news.start = cursor_u64(&record->in);
+    if (__builtin_add_overflow(news.start, cursor_u64(&record->in), &news.end))
+        news.end = UINT64_MAX;
+    news.offset = cursor_u64(&record->in);
+    if (record->type == PERF_RECORD_MMAP2)
+        parse_file_details(record, &news);
+    if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+        news.flags |= MAPPING_EXECUTE;
+    news.path = cursor_string(&record->in);
+    return record->in.failed ? NULL : mappings_take(decoder, &news);
+}
+
+static void take_switch(struct decoder *decoder, const struct record *record)
+{
+    struct task *task = tasks_find(&decoder->tasks, record->trailer->tid);
+    if (!task)
+        return;
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        task_switch_out(task, decoder->now, record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+    else
+        task_switch_in(task, decoder->now);
+}
+
+static struct error *take_loss(struct decoder *decoder, struct record *record)
+{
+    if (record->type == PERF_RECORD_LOST)
+        cursor_u64(&record->in); // the event's id
+    uint64_t count = cursor_u64(&record->in);
+    if (record->in.failed)
+        return NULL;
+    decoder_gap(decoder, decoder->now);
+    struct event event = event_loss(decoder->now, count);
+    return sink_take(decoder->sink, &event);
+}
+
+static struct error *take(struct decoder *decoder, struct record *record)
+{
+    switch (record->type) {
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        return take_fork_or_exit(decoder, record);
+    case PERF_RECORD_COMM:
+        return take_comm(decoder, record);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return take_mapping(decoder, record);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        take_switch(decoder, record);
+        return NULL;
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+        return take_loss(decoder, record);
+    default:
+        return NULL;
+    }
+}
+
+struct error *decoder_record(struct decoder *decoder, struct bytes bytes,
+                             const struct sample *trailer, bool *is_sound)
+{
+    struct record record = {.in = cursor_over(bytes.data, bytes.size), .trailer = trailer};
+    record.type = cursor_u32(&record.in);
+    record.misc = cursor_u16(&record.in);
+    cursor_u16(&record.in); // its size
+    if (trailer->time)
+        decoder->now = trailer->time;
+
+    struct error *error = take(decoder, &record);
+    *is_sound = !record.in.failed;
+    return error;
+}

@@ -1,0 +1,48 @@
+// The layout of perf's sample records, which each event's attributes decide.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+
+// Its bytes point into the record.
+struct sample {
+    uint64_t has; // PERF_SAMPLE_ bits
+    uint64_t id;
+    uint64_t ip;
+    uint64_t time;
+    uint64_t address;
+    uint64_t period;
+    uint64_t weight;
+    uint64_t cgroup;
+    uint64_t page_size;
+    int32_t pid;
+    int32_t tid;
+    uint32_t cpu;
+    bool in_kernel;
+
+    bool has_foreign_time; // another profiler's event took the time, perhaps from another clock
+    bool lost_its_stack;   // a stack was asked for, and dropped on the way
+
+    struct bytes counts; // in the attributes' read_format
+    struct bytes raw;
+    struct bytes chain; // addresses and context markers, leaf first
+    uint64_t register_abi;
+    uint64_t register_mask;
+    struct bytes registers;
+    struct bytes stack; // the valid part of the copy
+};
+
+// `record` starts with its header. False if it is too short for its layout.
+bool sample_parse(const struct perf_event_attr *attributes, struct bytes record,
+                  struct sample *out);
+
+// The same for the few fields that end every other kind of record.
+bool sample_parse_trailer(const struct perf_event_attr *attributes, struct bytes record,
+                          struct sample *out);
+
+// Copies a sample record without the unused part of its stack copy, and returns the new size.
+size_t sample_copy_trimmed(const struct perf_event_attr *attributes, struct bytes record,
+                           uint8_t *to);

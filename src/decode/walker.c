@@ -1,0 +1,226 @@
+// Each frame costs one probe of a cache, which gives both its id and its unwind rule. A stack then
+// shares most of its outer frames with the one before, so only the rest are interned.
+#include "decode/walker.h"
+
+#include "base/memory.h"
+#include "binary/unwind.h"
+
+enum {
+    CACHE_SIZE = 1 << 15,
+    DEPTH_LIMIT = 2048,
+    KERNEL_CHAIN_LIMIT = 127, // the usual kernel.perf_event_max_stack
+};
+
+static const uint64_t KERNEL_VERSION = UINT64_MAX;
+
+struct place {
+    uint64_t address;
+    uint64_t code_version; // 0 while the slot is empty
+    const struct unwind_rule *rule;
+    frame_id frame;
+    bool is_return;
+    bool is_code;
+    bool knows_rule;
+};
+
+struct walker {
+    struct tables *tables;
+    struct object *kernel;
+    enum arch arch;
+    struct place cache[CACHE_SIZE];
+
+    // The walk in hand, leaf first.
+    struct process *process;
+    size_t depth;
+    size_t kernel_depth;
+    frame_id frames[DEPTH_LIMIT];
+
+    // The stack before it, outermost first.
+    enum stack_root last_root;
+    size_t last_depth;
+    struct {
+        frame_id frame;
+        stack_id stack;
+    } last[DEPTH_LIMIT];
+};
+
+struct walker *walker_new(struct tables *tables, struct object *kernel)
+{
+    struct walker *walker = NEW(struct walker);
+    walker->tables = tables;
+    walker->kernel = kernel;
+    walker->arch = tables->origin.machine ? arch_from_name(tables->origin.machine) : ARCH_OTHER;
+    return walker;
+}
+
+void walker_free(struct walker *walker)
+{
+    free(walker);
+}
+
+void walker_forget(struct walker *walker)
+{
+    memset(walker->cache, 0, sizeof(walker->cache));
+    walker->last_depth = 0;
+}
+
+static const struct region *code_region(struct walker *walker, const struct place *place)
+{
+    const struct region *region =
+        space_find(&walker->process->space, place->address - place->is_return);
+    return region && region->flags & MAPPING_EXECUTE ? region : NULL;
+}
+
+static uint64_t offset_in(const struct region *region, uint64_t address)
+{
+    if (region->object->kind == FILE_ANONYMOUS)
+        return address;
+    return address - region->start + region->offset;
+}
+
+static void resolve(struct walker *walker, struct place *place)
+{
+    file_id file = 0;
+    uint64_t offset = place->address;
+    const struct region *region;
+    if (place->code_version == KERNEL_VERSION) {
+        file = object_file(walker->kernel, walker->tables);
+    } else if ((region = code_region(walker, place))) {
+        file = object_file(region->object, walker->tables);
+        offset = offset_in(region, place->address);
+    }
+    place->is_code = file != 0;
+    place->frame = tables_frame(walker->tables, file, offset, place->is_return);
+}
+
+static struct place *find_place(struct walker *walker, uint64_t code_version, uint64_t address,
+                                bool is_return)
+{
+    struct place *place = &walker->cache[hash_word(address + (code_version << 40)) % CACHE_SIZE];
+    if (place->address != address || place->code_version != code_version ||
+        place->is_return != is_return) {
+        *place = (struct place){address, code_version, .is_return = is_return};
+        resolve(walker, place);
+    }
+    return place;
+}
+
+// Adds a user frame. The leaf is added whatever it is; a caller must be in code.
+static struct place *push_user(struct walker *walker, uint64_t address, bool is_return)
+{
+    struct place *place = find_place(walker, walker->process->code_version, address, is_return);
+    if (walker->depth == DEPTH_LIMIT || (!place->is_code && walker->depth > 0))
+        return NULL;
+    walker->frames[walker->depth++] = place->frame;
+    return place;
+}
+
+// A kernel chain mixes return addresses with interrupted instructions, and does not say which.
+static void push_kernel(struct walker *walker, uint64_t address)
+{
+    if (walker->depth < DEPTH_LIMIT)
+        walker->frames[walker->depth++] = find_place(walker, KERNEL_VERSION, address, false)->frame;
+    walker->kernel_depth = walker->depth;
+}
+
+static bool visit_frame(void *context, uint64_t address, bool is_return,
+                        const struct unwind_rule **rule)
+{
+    struct walker *walker = context;
+    struct place *place = push_user(walker, address, is_return);
+    if (!place)
+        return false;
+    if (!place->knows_rule) {
+        const struct region *region = code_region(walker, place);
+        if (region && region->object->binary)
+            place->rule =
+                unwind_rule_at(region->object->binary, offset_in(region, address) - is_return);
+        place->knows_rule = true;
+    }
+    *rule = place->rule;
+    return true;
+}
+
+static bool unwind(struct walker *walker, const struct sample *sample)
+{
+    struct unwind_state state = {.arch = walker->arch,
+                                 .is_32_bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
+                                 .register_mask = sample->register_mask,
+                                 .registers = sample->registers,
+                                 .stack = sample->stack};
+    return unwind_stack(&state, visit_frame, walker);
+}
+
+// Adds the frames that the kernel found. It does not say why it stopped, so this is false only
+// where the chain is plainly short: it left code, hit the limit, or found no caller at all.
+static bool follow_chain(struct walker *walker, const struct sample *sample, bool wants_user)
+{
+    bool in_kernel = sample->in_kernel;
+    for (struct cursor in = cursor_over(sample->chain.data, sample->chain.size);
+         cursor_left(&in);) {
+        uint64_t address = cursor_u64(&in);
+        if (address >= (uint64_t)PERF_CONTEXT_MAX)
+            in_kernel = address != (uint64_t)PERF_CONTEXT_USER;
+        else if (in_kernel)
+            push_kernel(walker, address);
+        else if (!wants_user)
+            break;
+        else if (!push_user(walker, address, walker->depth > walker->kernel_depth))
+            return false;
+    }
+    return walker->depth != KERNEL_CHAIN_LIMIT && walker->depth != walker->kernel_depth + 1;
+}
+
+static void push_leaf(struct walker *walker, const struct sample *sample)
+{
+    if (sample->in_kernel)
+        push_kernel(walker, sample->ip);
+    else
+        push_user(walker, sample->ip, false);
+}
+
+static enum stack_root collect(struct walker *walker, const struct sample *sample)
+{
+    if (!(sample->has & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))) {
+        push_leaf(walker, sample);
+        return sample->lost_its_stack ? STACK_DROPPED : STACK_LEAF_ONLY;
+    }
+
+    bool has_copy = sample->has & PERF_SAMPLE_STACK_USER && sample->registers.size;
+    bool is_whole = follow_chain(walker, sample, !has_copy);
+    if (walker->depth == 0 && sample->in_kernel)
+        push_leaf(walker, sample);
+    if (has_copy)
+        is_whole = unwind(walker, sample);
+    if (walker->depth > 0)
+        return is_whole ? STACK_WHOLE : STACK_CUT;
+    push_leaf(walker, sample);
+    return STACK_CUT;
+}
+
+static stack_id intern_frames(struct walker *walker, enum stack_root root)
+{
+    const frame_id *outermost = &walker->frames[walker->depth - 1];
+    size_t comparable = root == walker->last_root ? MIN(walker->depth, walker->last_depth) : 0;
+    size_t level = 0;
+    while (level < comparable && walker->last[level].frame == *(outermost - level))
+        level++;
+
+    stack_id stack = level ? walker->last[level - 1].stack : root;
+    for (; level < walker->depth; level++) {
+        stack = tables_stack(walker->tables, stack, *(outermost - level));
+        walker->last[level].frame = *(outermost - level);
+        walker->last[level].stack = stack;
+    }
+    walker->last_root = root;
+    walker->last_depth = walker->depth;
+    return stack;
+}
+
+stack_id walker_stack(struct walker *walker, struct process *process, const struct sample *sample)
+{
+    walker->process = process;
+    walker->depth = 0;
+    walker->kernel_depth = 0;
+    return intern_frames(walker, collect(walker, sample));
+}

@@ -1,0 +1,16 @@
+// From a sample's call chain and stack copy to an interned stack.
+#pragma once
+
+#include "decode/sample.h"
+#include "model/tasks.h"
+
+struct walker;
+
+struct walker *walker_new(struct tables *tables, struct object *kernel);
+void walker_free(struct walker *walker);
+
+// Kernel frames and user frames form one stack.
+stack_id walker_stack(struct walker *walker, struct process *process, const struct sample *sample);
+
+// The tables have been emptied.
+void walker_forget(struct walker *walker);
