@@ -1,1 +1,10 @@
-sources += files()
+sources += files(
+  'capture.c',
+  'host.c',
+  'merge.c',
+  'placement.c',
+  'plan.c',
+  'queue.c',
+  'readers.c',
+  'supervisor.c',
+)

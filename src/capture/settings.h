@@ -16,5 +16,8 @@ struct stack_settings {
 struct capture_settings {
     struct target_settings target;
     struct stack_settings stacks;
-    bool keeps_ids; // one segment however large, for a sink that cannot let go of ids
+    size_t ring_size; // of each CPU, in bytes; 0 to fit the locked-memory limit
+    bool
+        takes_standard_output; // for the recording, so the command gets standard error in its place
+    bool keeps_ids;            // one segment however large, for a sink that cannot let go of ids
 };

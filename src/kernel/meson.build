@@ -1,1 +1,10 @@
-sources += files()
+sources += files(
+  'checkup.c',
+  'child.c',
+  'features.c',
+  'opened.c',
+  'perf_open.c',
+  'proc.c',
+  'ring.c',
+  'target.c',
+)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/ids.h"
+#include "kernel/proc.h"
 
 struct target_settings {
     struct id_list pids;
@@ -14,3 +15,39 @@ struct target_settings {
     bool is_system_wide;
     uint64_t timeout; // 0 for none
 };
+
+void target_settings_deinit(struct target_settings *settings);
+
+enum target_kind {
+    TARGET_COMMAND,   // from its exec, with its threads and descendants
+    TARGET_PROCESSES, // with their threads and descendants
+    TARGET_THREADS,   // and nothing that they start
+    TARGET_CGROUP,
+    TARGET_CPUS,
+};
+
+struct target {
+    enum target_kind kind;
+    const struct target_settings *settings;
+    struct id_list cpus;
+    bool has_all_cpus;
+    struct id_list pids; // that exist already; empty for whole CPUs
+    struct id_list tids; // to open events on
+    int cgroup_fd;
+};
+
+// Whether the settings name something, so that a command beside them only sets the run's length.
+bool target_is_named(const struct target_settings *settings);
+
+// `command_pid` is 0 if there is no command. With no target at all, it is the whole machine.
+// `settings` must outlast the target, which needs target_deinit() even if this fails.
+MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
+                                   int command_pid);
+void target_deinit(struct target *target);
+
+// Lists the threads of TARGET_PROCESSES afresh. True if any is new.
+bool target_rescan(struct target *target);
+
+// The kernel's counts since some fixed time. False where it keeps none for such a target, or a
+// task has gone and taken them along. A command's come from child_totals().
+bool target_read_totals(const struct target *target, struct totals *out);

@@ -1,0 +1,275 @@
+#include "capture/capture.h"
+
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+
+#include "base/memory.h"
+#include "binary/binary.h"
+#include "capture/host.h"
+#include "capture/merge.h"
+#include "capture/supervisor.h"
+#include "kernel/opened.h"
+
+enum {
+    // Soon enough to open the files of a process that lives for only a few times as long.
+    ROUND_MILLISECONDS = 5,
+    ATTACH_ATTEMPTS = 4,
+    // A segment ends when it has met this many new files, which bounds those that stay open.
+    SEGMENT_OBJECTS = 4096,
+};
+static const size_t SEGMENT_BYTES = 32 * MIB;
+static const uint64_t TICK_INTERVAL = 50 * MILLISECOND;
+
+struct capture {
+    const struct capture_settings *settings;
+    struct tables *tables;
+    struct sink *sink;
+
+    struct supervisor supervisor;
+    struct target target;
+    struct plan plan;
+    struct opened *opened; // for each event of the plan
+    struct readers *readers;
+    struct decoder_host host;
+    struct decoder *decoder;
+    struct merge *merge;
+
+    bool has_baseline;
+    struct totals baseline;
+    uint64_t last_tick;
+    size_t objects_at_segment_start;
+};
+
+static void close_events(struct capture *capture)
+{
+    for (size_t i = 0; capture->opened && i < capture->plan.events.count; i++)
+        opened_deinit(&capture->opened[i]);
+}
+
+// A thread that starts while we attach may inherit all of the events, some or none, and nothing
+// tells which. So if there are new threads afterwards, we start again.
+static struct error *open_events(struct capture *capture)
+{
+    const struct plan *plan = &capture->plan;
+    capture->opened = NEW_ARRAY(struct opened, plan->events.count);
+    for (int attempt = 1;; attempt++) {
+        for (size_t i = 0; i < plan->events.count; i++) {
+            const struct channel *channel = &plan->events.items[i].channel;
+            TRY(error_context(
+                opened_init(&capture->opened[i], &channel->attributes, &capture->target),
+                "cannot record %s", capture->tables->sources.items[channel->source].name));
+        }
+        if (attempt == ATTACH_ATTEMPTS || !target_rescan(&capture->target))
+            return NULL;
+        close_events(capture);
+    }
+}
+
+static struct error *connect_events(struct capture *capture)
+{
+    for (size_t i = 0; i < capture->plan.events.count; i++) {
+        const struct planned_event *event = &capture->plan.events.items[i];
+        vector_each (instance, &capture->opened[i].instances) {
+            int ring = readers_ring_fd(capture->readers, instance->cpu_index, event->lane);
+            if (ioctl(instance->fd, PERF_EVENT_IOC_SET_OUTPUT, ring) < 0)
+                return error_from_errno("cannot connect an event to its buffer");
+            if (event->lane == LANE_MAIN)
+                merge_add_id(capture->merge, instance->id, &event->channel);
+        }
+    }
+    return NULL;
+}
+
+static void start_decoder(struct capture *capture, const struct features *features, char **command)
+{
+    struct origin *origin = &capture->tables->origin;
+    host_describe(origin);
+    origin->call_graph = capture->plan.call_graph;
+    origin->sees_kernel = features->sees_kernel;
+    for (size_t i = 0; capture->target.kind == TARGET_COMMAND && command[i]; i++)
+        vector_push(&origin->command, memory_string(command[i]));
+
+    capture->host = host_for_decoder();
+    struct decoder_settings settings = {
+        .host = &capture->host,
+        .kernel = features->sees_kernel ? binary_from_kallsyms("/proc/kallsyms") : NULL,
+        .ignored_pid = getpid(),
+        .has_no_swap = !proc_has_swap(),
+        .sees_switches = true,
+    };
+    capture->decoder = decoder_new(&settings, capture->tables, capture->sink);
+    capture->merge = merge_new(&capture->target.cpus, &capture->plan, capture->readers,
+                               capture->decoder, capture->sink);
+}
+
+// On whole CPUs, a process is looked up when its first record comes, as most never fault at all.
+static void learn_existing_tasks(struct capture *capture)
+{
+    vector_each (pid, &capture->target.pids)
+        capture->host.reread(&capture->host, capture->decoder, *pid);
+}
+
+static struct error *begin(struct capture *capture)
+{
+    struct origin *origin = &capture->tables->origin;
+    origin->start_unix_time = clock_read(CLOCK_REALTIME);
+    origin->start_time = capture->last_tick = clock_now();
+    uint64_t timeout = capture->settings->target.timeout;
+    capture->supervisor.deadline = timeout ? origin->start_time + timeout : 0;
+
+    if (capture->target.kind != TARGET_COMMAND) {
+        for (size_t i = 0; i < capture->plan.events.count; i++)
+            opened_enable(&capture->opened[i], true);
+        // The baseline after, and the totals before: a fault at the edge is never called hidden.
+        capture->has_baseline = target_read_totals(&capture->target, &capture->baseline);
+        learn_existing_tasks(capture);
+    }
+    if (capture->supervisor.child.pid)
+        TRY(child_release(&capture->supervisor.child));
+    return decoder_tick(capture->decoder, origin->start_time);
+}
+
+static struct error *start(struct capture *capture, char **command)
+{
+    const struct capture_settings *settings = capture->settings;
+    struct features features;
+    TRY(supervisor_init(&capture->supervisor, command, settings->takes_standard_output));
+    TRY(target_init(&capture->target, &settings->target, capture->supervisor.child.pid));
+    TRY(features_probe(&features));
+    plan_init(&capture->plan, settings, &features, capture->tables);
+    TRY(readers_open(&capture->target.cpus, &capture->plan, settings->ring_size,
+                     &capture->readers));
+    TRY(open_events(capture));
+    start_decoder(capture, &features, command);
+    TRY(connect_events(capture));
+    TRY(readers_start(capture->readers));
+    return begin(capture);
+}
+
+struct error *capture_start(const struct capture_settings *settings, char **command,
+                            struct tables *tables, struct sink *sink, struct capture **out)
+{
+    struct capture *capture = NEW(struct capture);
+    *capture = (struct capture){.settings = settings, .tables = tables, .sink = sink};
+    struct error *error = start(capture, command);
+    if (error)
+        capture_close(capture);
+    else
+        *out = capture;
+    return error;
+}
+
+static struct error *end_segment_if_full(struct capture *capture)
+{
+    size_t objects = decoder_object_count(capture->decoder) - capture->objects_at_segment_start;
+    if (capture->settings->keeps_ids ||
+        (tables_size(capture->tables) < SEGMENT_BYTES && objects < SEGMENT_OBJECTS))
+        return NULL;
+    TRY(decoder_next_segment(capture->decoder));
+    capture->objects_at_segment_start = decoder_object_count(capture->decoder);
+    return NULL;
+}
+
+struct error *capture_step(struct capture *capture)
+{
+    int wake_fd = readers_wake_fd(capture->readers);
+    supervisor_wait(&capture->supervisor, wake_fd, ROUND_MILLISECONDS);
+    if (supervisor_is_done(&capture->supervisor))
+        return NULL;
+    eventfd_read(wake_fd, &(eventfd_t){0});
+
+    uint64_t until;
+    TRY(merge_round(capture->merge, false, &until));
+    if (until < capture->last_tick + TICK_INTERVAL)
+        return NULL;
+    capture->last_tick = until;
+    TRY(decoder_tick(capture->decoder, until));
+    return end_segment_if_full(capture);
+}
+
+bool capture_is_done(struct capture *capture)
+{
+    enum target_kind kind = capture->target.kind;
+    return supervisor_is_done(&capture->supervisor) ||
+           ((kind == TARGET_PROCESSES || kind == TARGET_THREADS) &&
+            opened_has_ended(&capture->opened[0]));
+}
+
+static bool read_totals(struct capture *capture, struct totals *out)
+{
+    if (capture->target.kind == TARGET_COMMAND) {
+        *out = child_totals(&capture->supervisor.child);
+        return true;
+    }
+    if (!capture->has_baseline || !target_read_totals(&capture->target, out))
+        return false;
+    totals_subtract(out, &capture->baseline);
+    return true;
+}
+
+static struct error *send_totals(struct capture *capture, uint64_t time,
+                                 const struct totals *totals)
+{
+    struct event event = event_at(EVENT_TOTALS, time);
+    event_set(&event, FIELD_MINOR_FAULTS, totals->minor_faults);
+    event_set(&event, FIELD_MAJOR_FAULTS, totals->major_faults);
+    event_set(&event, FIELD_BYTES_READ, totals->bytes_read);
+    if (capture->target.kind != TARGET_CPUS) {
+        event_set(&event, FIELD_USER_TIME, totals->user_time);
+        event_set(&event, FIELD_SYSTEM_TIME, totals->system_time);
+    }
+    return sink_take(capture->sink, &event);
+}
+
+// A ring reports a loss with its next record, so the last loss is found only in the events' counts.
+static struct error *send_unreported_loss(struct capture *capture, uint64_t time)
+{
+    uint64_t lost = 0;
+    for (size_t i = 0; i < capture->plan.events.count; i++) {
+        if (capture->plan.events.items[i].lane == LANE_MAIN)
+            lost += opened_lost(&capture->opened[i]);
+    }
+    if (lost <= merge_lost(capture->merge))
+        return NULL;
+    struct event loss = event_loss(time, lost - merge_lost(capture->merge));
+    return sink_take(capture->sink, &loss);
+}
+
+struct error *capture_stop(struct capture *capture)
+{
+    struct totals totals;
+    bool has_totals = read_totals(capture, &totals);
+    for (size_t i = capture->plan.events.count; i-- > 0;)
+        opened_enable(&capture->opened[i], false);
+    uint64_t end = clock_now();
+
+    uint64_t until;
+    TRY(merge_round(capture->merge, true, &until));
+    TRY(send_unreported_loss(capture, end));
+    if (has_totals)
+        TRY(send_totals(capture, end, &totals));
+    TRY(decoder_finish(capture->decoder, end));
+    tables_name_frames(capture->tables);
+    return NULL;
+}
+
+int capture_close(struct capture *capture)
+{
+    close_events(capture);
+    free(capture->opened);
+    if (capture->merge)
+        merge_free(capture->merge);
+    if (capture->readers)
+        readers_free(capture->readers);
+    if (capture->decoder) {
+        tables_name_frames(capture->tables);
+        decoder_free(capture->decoder);
+    }
+    plan_deinit(&capture->plan);
+    target_deinit(&capture->target);
+
+    int status = supervisor_finish(&capture->supervisor);
+    supervisor_deinit(&capture->supervisor);
+    free(capture);
+    return status;
+}

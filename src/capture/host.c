@@ -1,0 +1,165 @@
+#include "capture/host.h"
+
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "binary/binary.h"
+#include "kernel/proc.h"
+
+// The ways to a mapped file, which may be in another mount namespace, or deleted, or whose process
+// may be gone. Not all of them are open to every user.
+static char *route_to(const struct mapping_news *news, int route)
+{
+    switch (route) {
+    case 0:
+        return memory_format("/proc/%d/root%s", news->pid, news->path);
+    case 1:
+        return memory_string(news->path);
+    case 2:
+        return memory_format("/proc/%d/map_files/%llx-%llx", news->pid,
+                             (unsigned long long)news->start, (unsigned long long)news->end);
+    case 3:
+        return memory_format("/proc/%d/exe", news->pid);
+    default:
+        return NULL;
+    }
+}
+
+// Overlay and btrfs give stat() another device than they give to records, and overlay may use the
+// high bits of the inode number.
+static bool is_mapped_file(const struct stat *status, const struct mapping_news *news)
+{
+    return S_ISREG(status->st_mode) && (uint32_t)status->st_ino == (uint32_t)news->inode;
+}
+
+static char *locate(const struct mapping_news *news, struct stat *status)
+{
+    char *path;
+    for (int route = 0; (path = route_to(news, route)); route++) {
+        if (stat(path, status) == 0 && is_mapped_file(status, news))
+            break;
+        free(path);
+    }
+    return path;
+}
+
+static void refine_kind(struct object *object, const char *path, const struct mapping_news *news)
+{
+    struct statfs system;
+    if (object->kind != FILE_REGULAR || major(news->device) != 0 || statfs(path, &system) < 0)
+        return;
+    if (system.f_type == TMPFS_MAGIC)
+        object->kind = FILE_SHMEM;
+    else if (system.f_type == HUGETLBFS_MAGIC)
+        object->kind = FILE_HUGETLB;
+}
+
+static void open_code(struct object *object, const char *path, const struct mapping_news *news)
+{
+    AUTO_CLOSE int fd = file_open_regular(path);
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0 && is_mapped_file(&status, news))
+        object_set_binary(object, binary_from_fd(take_fd(&fd), object->path));
+}
+
+// A 64-bit process has the same vDSO as we have.
+static void copy_vdso(struct object *object, const struct mapping_news *news)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector gives it as a number
+    struct bytes image = {(const uint8_t *)getauxval(AT_SYSINFO_EHDR), news->end - news->start};
+    if (!object->binary && image.data && news->start > UINT32_MAX)
+        object_set_binary(object, binary_from_image(image, object->path));
+}
+
+// Files that are only data are never opened: reading any of one would warm it.
+static bool inspect(struct decoder_host *host, struct object *object,
+                    const struct mapping_news *news)
+{
+    if (strcmp(news->path, "[vdso]") == 0)
+        copy_vdso(object, news);
+    struct stat status;
+    AUTO_FREE char *path = news->inode ? locate(news, &status) : NULL;
+    if (!path)
+        return true;
+
+    uint64_t stamp = (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    stamp = hash_word(stamp ^ (uint64_t)status.st_size) | 1;
+    if (object->code_stamp)
+        return object->code_stamp == stamp || !object->binary;
+
+    object->size = (uint64_t)status.st_size;
+    object_changed(object);
+    refine_kind(object, path, news);
+    if (news->flags & MAPPING_EXECUTE) {
+        object->code_stamp = stamp;
+        open_code(object, path, news);
+    }
+    return true;
+}
+
+struct rereading {
+    struct decoder *decoder;
+    int32_t pid;
+};
+
+static void add_mapping(void *context, const struct proc_mapping *mapping)
+{
+    const struct rereading *rereading = context;
+    const char *permissions = mapping->permissions;
+    struct mapping_news news = {.pid = rereading->pid,
+                                .tid = rereading->pid,
+                                .start = mapping->start,
+                                .end = mapping->end,
+                                .offset = mapping->offset,
+                                .device = mapping->device,
+                                .inode = mapping->inode,
+                                .flags = (permissions[0] == 'r' ? MAPPING_READ : 0) |
+                                         (permissions[1] == 'w' ? MAPPING_WRITE : 0) |
+                                         (permissions[2] == 'x' ? MAPPING_EXECUTE : 0) |
+                                         (permissions[3] == 's' ? MAPPING_SHARED : 0),
+                                .path = mapping->path};
+    decoder_add_mapping(rereading->decoder, &news);
+}
+
+static uint64_t reread(struct decoder_host *host, struct decoder *decoder, int32_t pid)
+{
+    uint64_t now = clock_now();
+    AUTO_VECTOR struct id_list tids = {0};
+    proc_list_threads(pid, &tids);
+    vector_each (tid, &tids) {
+        if (decoder_knows_task(decoder, *tid))
+            continue;
+        AUTO_FREE char *comm = file_read_text("/proc/%d/task/%d/comm", pid, *tid);
+        if (comm && comm[0]) {
+            comm[strlen(comm) - 1] = '\0';
+            decoder_add_task(decoder, pid, *tid, comm);
+        }
+    }
+    // Through a thread that is still there, since a leader that has exited shows no mappings.
+    if (tids.count)
+        proc_each_mapping(*vector_last(&tids), add_mapping, &(struct rereading){decoder, pid});
+    return now;
+}
+
+struct decoder_host host_for_decoder(void)
+{
+    return (struct decoder_host){.inspect = inspect, .reread = reread};
+}
+
+void host_describe(struct origin *origin)
+{
+    struct utsname names = {0};
+    uname(&names);
+    origin->host = memory_string(names.nodename);
+    origin->kernel_release = memory_string(names.release);
+    origin->machine = memory_string(names.machine);
+    origin->directory = getcwd(NULL, 0);
+    origin->cpu_count = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+    origin->page_size = (uint64_t)getpagesize();
+}

@@ -1,0 +1,48 @@
+// The perf events that a run opens, in the order that it opens them.
+#pragma once
+
+#include "capture/settings.h"
+#include "decode/decoder.h"
+#include "kernel/features.h"
+
+// Each CPU has a ring for each lane.
+enum lane {
+    LANE_MAIN,   // samples and everything around them
+    LANE_STACKS, // the stacks of faults, which are the first thing to go under load
+    LANE_COUNT,
+};
+
+// Every sample of ours starts with these, and so every other record ends with three of them.
+#define PLAN_SAMPLE_PREFIX \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+struct planned_event {
+    struct channel channel;
+    enum lane lane;
+};
+
+struct plan {
+    VECTOR(struct planned_event) events;
+    enum call_graph call_graph;
+    const struct perf_event_attr *stack_layout; // of LANE_STACKS; NULL if that is not used
+};
+
+// Adds a source to `tables` for each thing that is sampled.
+void plan_init(struct plan *plan, const struct capture_settings *settings,
+               const struct features *features, struct tables *tables);
+void plan_deinit(struct plan *plan);
+
+// The channel of a sample in LANE_MAIN that carries another profiler's id, or NULL.
+const struct channel *plan_recognize(const struct plan *plan, struct bytes record);
+
+// The time of any record of ours.
+static inline uint64_t plan_record_time(struct bytes record)
+{
+    struct cursor in = cursor_over(record.data, record.size);
+    bool is_sample = cursor_u32(&in) == PERF_RECORD_SAMPLE;
+    cursor_seek(&in, is_sample ? 4 * sizeof(uint64_t) : record.size - 2 * sizeof(uint64_t));
+    return cursor_u64(&in);
+}
+
+// How many records are missing if this one is dropped: one, or all those that it reports as lost.
+uint64_t plan_records_stood_for(struct bytes record);

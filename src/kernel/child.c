@@ -1,0 +1,127 @@
+#include "kernel/child.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+
+static _Noreturn void wait_and_exec(int socket, char **command, struct rusage *before_exec,
+                                    const struct inheritance *inheritance)
+{
+    char go;
+    if (read(socket, &go, 1) != 1)
+        _exit(125);
+    if (inheritance->loses_standard_output)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+    sigaction(SIGCHLD, &inheritance->on_child, NULL);
+    sigaction(SIGPIPE, &inheritance->on_pipe, NULL);
+    sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
+
+    // Our own faults must not count as the command's. A rehearsal that cannot succeed takes those
+    // that exec and getrusage would take after the baseline.
+    execvp("/", command);
+    getrusage(RUSAGE_SELF, before_exec);
+    getrusage(RUSAGE_SELF, before_exec);
+    execvp(command[0], command);
+
+    int code = errno;
+    _exit(write(socket, &code, sizeof(code)) < 0 ? 125 : 127);
+}
+
+struct error *child_spawn(struct child *child, char **command,
+                          const struct inheritance *inheritance)
+{
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+        return error_from_errno("cannot start %s", command[0]);
+    AUTO_CLOSE int ours = sockets[0];
+    AUTO_CLOSE int theirs = sockets[1];
+    struct rusage *before_exec =
+        mmap(NULL, sizeof(*before_exec), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (before_exec == MAP_FAILED)
+        return error_from_errno("cannot start %s", command[0]);
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t pid = fork();
+    if (pid < 0) {
+        struct error *error = error_from_errno("cannot start %s", command[0]);
+        munmap(before_exec, sizeof(*before_exec));
+        return error;
+    }
+    if (pid == 0) {
+        close(ours);
+        wait_and_exec(theirs, command, before_exec, inheritance);
+    }
+    *child = (struct child){
+        .pid = pid, .name = command[0], .socket = take_fd(&ours), .before_exec = before_exec};
+    return NULL;
+}
+
+struct error *child_release(struct child *child)
+{
+    if (send(child->socket, "", 1, MSG_NOSIGNAL) < 0)
+        return error_from_errno("cannot start %s", child->name);
+    // A successful exec closes the other end.
+    int code;
+    if (read(child->socket, &code, sizeof(code)) != sizeof(code)) {
+        child->is_released = true;
+        return NULL;
+    }
+    bool is_missing = code == ENOENT || code == ENOTDIR;
+    struct error *error =
+        error_new("cannot run %s: %s", child->name,
+                  is_missing && !strchr(child->name, '/') ? "command not found" : strerror(code));
+    error->class = is_missing ? ERROR_COMMAND_NOT_FOUND : ERROR_COMMAND_NOT_RUNNABLE;
+    return error;
+}
+
+bool child_reap(struct child *child)
+{
+    for (;;) {
+        int status;
+        struct rusage usage;
+        pid_t pid = wait4(-1, &status, WNOHANG, &usage);
+        if (pid <= 0)
+            return pid == 0;
+        struct totals totals = totals_from_rusage(&usage);
+        totals_add(&child->reaped, &totals);
+        if (pid == child->pid) {
+            child->has_exited = true;
+            child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        }
+    }
+}
+
+struct totals child_totals(struct child *child)
+{
+    AUTO_VECTOR struct id_list pids = {0};
+    vector_push(&pids, getpid());
+    if (child_reap(child))
+        proc_add_descendants(&pids);
+
+    struct totals sum = child->reaped;
+    for (size_t i = 1; i < pids.count; i++) {
+        struct totals living;
+        if (proc_read_totals(pids.items[i], false, &living))
+            totals_add(&sum, &living);
+    }
+    struct totals baseline = totals_from_rusage(child->before_exec);
+    totals_subtract(&sum, &baseline);
+    return sum;
+}
+
+void child_deinit(struct child *child)
+{
+    if (!child->pid)
+        return;
+    close(child->socket);
+    if (!child->is_released)
+        waitpid(child->pid, NULL, 0);
+    munmap(child->before_exec, sizeof(*child->before_exec));
+    child->pid = 0;
+}

@@ -1,0 +1,45 @@
+// The command that a run starts. It waits before exec, so that events can be opened on it.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "kernel/proc.h"
+
+// What we change in our own process, and the command must not inherit.
+struct inheritance {
+    sigset_t signal_mask;
+    struct sigaction on_child;
+    struct sigaction on_pipe;
+    struct rlimit open_files;
+    bool loses_standard_output; // and writes to standard error instead
+};
+
+struct child {
+    pid_t pid; // 0 if there is none
+    const char *name;
+    int socket;
+    struct rusage *before_exec; // shared with it until then
+    bool is_released;
+    bool has_exited;
+    int status;           // as a shell gives it: 128 + N for a signal
+    struct totals reaped; // of it and of its orphans
+};
+
+// Call it before starting any thread. Orphans of the command become our children.
+MUST_USE struct error *child_spawn(struct child *child, char **command,
+                                   const struct inheritance *inheritance);
+
+// Lets it run exec, and returns once it has. The error's class says why that failed.
+MUST_USE struct error *child_release(struct child *child);
+
+// Collects whatever has exited, without waiting. True if any descendant is left.
+bool child_reap(struct child *child);
+
+// The counts of the command and all its descendants, since its exec.
+struct totals child_totals(struct child *child);
+
+// One that was never released exits without running anything.
+void child_deinit(struct child *child);

@@ -1,0 +1,32 @@
+// One perf event as opened on a whole target: a descriptor for each of its CPUs and threads.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "kernel/target.h"
+
+struct opened_instance {
+    int fd;
+    size_t cpu_index; // into the target's CPUs
+    uint64_t id;
+};
+
+// Zeroed, it is empty.
+struct opened {
+    VECTOR(struct opened_instance) instances;
+    size_t ended; // how many instances are known to have no task left
+};
+
+// Opens it disabled. For a command, its exec enables it. Threads that have gone are passed over.
+// The error's message is the cause and remedy alone.
+MUST_USE struct error *opened_init(struct opened *opened, const struct perf_event_attr *attributes,
+                                   const struct target *target);
+void opened_deinit(struct opened *opened);
+
+void opened_enable(const struct opened *opened, bool is_enabled);
+
+// Whether every thread, and all that they started, has exited.
+bool opened_has_ended(struct opened *opened);
+
+// The records that it has had to drop. Its read_format must be PERF_FORMAT_LOST alone.
+uint64_t opened_lost(const struct opened *opened);

@@ -1,0 +1,186 @@
+#include "kernel/target.h"
+
+#include <fcntl.h>
+#include <mntent.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/memory.h"
+
+void target_settings_deinit(struct target_settings *settings)
+{
+    vector_deinit(&settings->pids);
+    vector_deinit(&settings->tids);
+    vector_deinit(&settings->cpus);
+}
+
+bool target_is_named(const struct target_settings *settings)
+{
+    return settings->pids.count || settings->tids.count || settings->cpus.count ||
+           settings->cgroup || settings->is_system_wide;
+}
+
+static struct error *choose_cpus(struct target *target)
+{
+    AUTO_FREE char *text = file_read_text("/sys/devices/system/cpu/online");
+    if (!text)
+        return error_from_errno("cannot read /sys/devices/system/cpu/online");
+    AUTO_VECTOR struct id_list online = {0};
+    TRY(id_list_parse(&online, text));
+
+    const struct id_list *wanted = target->settings->cpus.count ? &target->settings->cpus : &online;
+    vector_each (cpu, wanted) {
+        if (!id_list_has(&online, *cpu))
+            return error_new("CPU %d is not online; these are: %.*s", *cpu,
+                             (int)strcspn(text, "\n"), text);
+        vector_push(&target->cpus, *cpu);
+    }
+    target->has_all_cpus = target->cpus.count == online.count;
+    return NULL;
+}
+
+// Where perf events look for cgroups: a v1 hierarchy if one has claimed them, or else v2.
+static char *find_cgroup_root(void)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char *root = NULL;
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+        bool claims = strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, "perf_event");
+        if (claims || (!root && strcmp(mount->mnt_type, "cgroup2") == 0)) {
+            free(root);
+            root = memory_string(mount->mnt_dir);
+        }
+    }
+    if (mounts)
+        endmntent(mounts);
+    return root;
+}
+
+static struct error *open_cgroup(struct target *target)
+{
+    const char *name = target->settings->cgroup;
+    AUTO_FREE char *root = find_cgroup_root();
+    if (!root)
+        return error_new("cannot open cgroup %s: no cgroup file system is mounted", name);
+    AUTO_FREE char *path = strncmp(name, root, strlen(root)) == 0
+                               ? memory_string(name)
+                               : memory_format("%s/%s", root, name + (name[0] == '/'));
+    target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return target->cgroup_fd < 0 ? error_from_errno("cannot open cgroup %s", path) : NULL;
+}
+
+static struct error *add_owners(struct target *target, const struct id_list *ids, const char *what)
+{
+    vector_each (id, ids) {
+        int pid = proc_process_of(*id);
+        if (pid < 0)
+            return error_new("cannot attach to %s %d: no such %s", what, *id, what);
+        if (!id_list_has(&target->pids, pid))
+            vector_push(&target->pids, pid);
+    }
+    return NULL;
+}
+
+bool target_rescan(struct target *target)
+{
+    if (target->kind != TARGET_PROCESSES)
+        return false;
+    AUTO_DEINIT(map) struct map known = {0};
+    vector_each (tid, &target->tids)
+        map_put(&known, (uint64_t)*tid, true);
+
+    proc_add_descendants(&target->pids);
+    target->tids.count = 0;
+    vector_each (pid, &target->pids) {
+        // We are among the descendants of the shell that started us.
+        if (*pid != getpid())
+            proc_list_threads(*pid, &target->tids);
+    }
+    vector_each (tid, &target->tids) {
+        if (!map_get(&known, (uint64_t)*tid))
+            return true;
+    }
+    return false;
+}
+
+struct error *target_init(struct target *target, const struct target_settings *settings,
+                          int command_pid)
+{
+    *target = (struct target){.kind = TARGET_CPUS, .settings = settings, .cgroup_fd = -1};
+    if (!!settings->pids.count + !!settings->tids.count +
+            (settings->cgroup || settings->is_system_wide) >
+        1)
+        return error_usage("choose one target: -p, -t, or -a and -G");
+    TRY(choose_cpus(target));
+
+    if (settings->pids.count) {
+        target->kind = TARGET_PROCESSES;
+        TRY(add_owners(target, &settings->pids, "process"));
+        target_rescan(target);
+    } else if (settings->tids.count) {
+        target->kind = TARGET_THREADS;
+        TRY(add_owners(target, &settings->tids, "thread"));
+        vector_each (tid, &settings->tids)
+            vector_push(&target->tids, *tid);
+    } else if (settings->cgroup) {
+        target->kind = TARGET_CGROUP;
+        TRY(open_cgroup(target));
+    } else if (command_pid && !target_is_named(settings)) {
+        target->kind = TARGET_COMMAND;
+        vector_push(&target->tids, command_pid);
+    }
+    return NULL;
+}
+
+void target_deinit(struct target *target)
+{
+    if (target->kind == TARGET_CGROUP && target->cgroup_fd >= 0)
+        close(target->cgroup_fd);
+    vector_deinit(&target->cpus);
+    vector_deinit(&target->pids);
+    vector_deinit(&target->tids);
+}
+
+static bool read_machine_totals(struct totals *out)
+{
+    struct rusage usage;
+    if (getrusage(RUSAGE_SELF, &usage) < 0 || !proc_read_machine_totals(out))
+        return false;
+    struct totals own = totals_from_rusage(&usage);
+    totals_subtract(out, &own);
+    return true;
+}
+
+static bool read_task_totals(const struct target *target, struct totals *out)
+{
+    bool are_threads = target->kind == TARGET_THREADS;
+    const struct id_list *named = are_threads ? &target->settings->tids : &target->settings->pids;
+    AUTO_VECTOR struct id_list ids = {0};
+    vector_each (id, named) {
+        int pid = proc_process_of(*id);
+        if (pid < 0)
+            return false;
+        if (are_threads || !id_list_has(&ids, pid))
+            vector_push(&ids, are_threads ? *id : pid);
+    }
+    if (!are_threads)
+        proc_add_descendants(&ids);
+
+    *out = (struct totals){0};
+    vector_each (id, &ids) {
+        struct totals one;
+        if (*id != getpid() && proc_read_totals(*id, are_threads, &one))
+            totals_add(out, &one);
+    }
+    return true;
+}
+
+bool target_read_totals(const struct target *target, struct totals *out)
+{
+    if (!target->has_all_cpus || target->kind == TARGET_CGROUP || target->kind == TARGET_COMMAND)
+        return false;
+    return target->kind == TARGET_CPUS ? read_machine_totals(out) : read_task_totals(target, out);
+}
