@@ -10,6 +10,7 @@
 
 extern const struct option_group target_options; // into a struct target_settings
 option_parser option_call_graph;                 // struct stack_settings
+option_parser option_ring_size;                  // size_t: bytes, rounded up to a power of two
 
 // Whether the user named anything to watch. The operands are the command.
 bool live_has_target(const struct target_settings *target, const struct invocation *invocation);

@@ -19,8 +19,11 @@ enum exit_status {
 
 // In the order that help lists them.
 static const struct command *const commands[] = {
+    &run_command,
     &summary_command,
+    &trace_command,
     &report_command,
+    &doctor_command,
     NULL,
 };
 
