@@ -1,6 +1,7 @@
 #include "binary/binary.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "base/memory.h"
 #include "binary/debug_file.h"
@@ -21,6 +22,8 @@ struct binary {
     VECTOR(struct binary_section) sections;
     struct bytes build_id;
     char *last_name;
+    pthread_t reader;
+    bool has_reader;
     bool has_read_symbols;
     bool has_read_sections;
     bool has_read_build_id;
@@ -52,10 +55,18 @@ struct binary *binary_from_kallsyms(const char *path)
     return binary_new(NULL, path);
 }
 
+static void await_reader(struct binary *binary)
+{
+    if (binary->has_reader)
+        pthread_join(binary->reader, NULL);
+    binary->has_reader = false;
+}
+
 void binary_free(struct binary *binary)
 {
     if (!binary)
         return;
+    await_reader(binary);
     rules_deinit(&binary->rules);
     plt_deinit(&binary->plt);
     symbols_deinit(&binary->symbols);
@@ -120,6 +131,17 @@ static void read_symbols(struct binary *binary)
     elf_symbols_load(binary->file, SHT_DYNSYM, &binary->symbols);
 }
 
+static void *run_reader(void *binary)
+{
+    read_symbols(binary);
+    return NULL;
+}
+
+void binary_read_ahead(struct binary *binary)
+{
+    binary->has_reader = pthread_create(&binary->reader, NULL, run_reader, binary) == 0;
+}
+
 // Takes over `name`.
 static bool found(struct binary *binary, char *name, uint64_t start, uint64_t size,
                   struct binary_function *out)
@@ -170,6 +192,7 @@ bool binary_find_function(struct binary *binary, uint64_t place, struct binary_f
     uint64_t address = place;
     if (binary->file && !elf_file_address_of(binary->file, place, &address))
         return false;
+    await_reader(binary);
     if (!binary->has_read_symbols)
         read_symbols(binary);
     if (!find_by_address(binary, address, out))

@@ -35,6 +35,10 @@ struct binary *binary_from_image(struct bytes image, const char *name);
 // A kernel, named by a file in the form of /proc/kallsyms.
 struct binary *binary_from_kallsyms(const char *path);
 
+// Reads a kernel's symbols on another thread, which the first lookup waits for. The kernel takes 60
+// ms to list its own, and a recorder that stopped for that long would drop stacks.
+void binary_read_ahead(struct binary *binary);
+
 void binary_free(struct binary *binary);
 
 // Empty if there is none.

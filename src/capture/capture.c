@@ -30,6 +30,7 @@ struct capture {
     struct plan plan;
     struct opened *opened; // for each event of the plan
     struct readers *readers;
+    struct binary *kernel; // until the decoder has it
     struct decoder_host host;
     struct decoder *decoder;
     struct merge *merge;
@@ -92,7 +93,7 @@ static void start_decoder(struct capture *capture, const struct features *featur
     capture->host = host_for_decoder();
     struct decoder_settings settings = {
         .host = &capture->host,
-        .kernel = features->sees_kernel ? binary_from_kallsyms("/proc/kallsyms") : NULL,
+        .kernel = TAKE(capture->kernel),
         .ignored_pid = getpid(),
         .has_no_swap = !proc_has_swap(),
         .sees_switches = true,
@@ -135,6 +136,8 @@ static struct error *start(struct capture *capture, char **command)
     struct features features;
     TRY(supervisor_init(&capture->supervisor, command, settings->takes_standard_output));
     TRY(target_init(&capture->target, &settings->target, capture->supervisor.child.pid));
+    capture->kernel = binary_from_kallsyms("/proc/kallsyms");
+    binary_read_ahead(capture->kernel);
     TRY(features_probe(&features));
     plan_init(&capture->plan, settings, &features, capture->tables);
     TRY(readers_open(&capture->target.cpus, &capture->plan, settings->ring_size,
@@ -265,6 +268,7 @@ int capture_close(struct capture *capture)
         tables_name_frames(capture->tables);
         decoder_free(capture->decoder);
     }
+    binary_free(capture->kernel);
     plan_deinit(&capture->plan);
     target_deinit(&capture->target);
 

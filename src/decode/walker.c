@@ -192,6 +192,10 @@ static enum stack_root collect(struct walker *walker, const struct sample *sampl
         push_leaf(walker, sample);
     if (has_copy)
         is_whole = unwind(walker, sample);
+    // Nothing in user mode calls a kernel thread, nor an exec that has let go of the old program.
+    if (sample->in_kernel && walker->depth == walker->kernel_depth && !sample->stack.size &&
+        sample->has & PERF_SAMPLE_STACK_USER)
+        is_whole = walker->depth != KERNEL_CHAIN_LIMIT;
     if (walker->depth > 0)
         return is_whole ? STACK_WHOLE : STACK_CUT;
     push_leaf(walker, sample);
