@@ -31,7 +31,7 @@ string_id names_thread(struct tables *tables, thread_id thread)
     return strings_intern(&tables->strings, name);
 }
 
-bool names_is_memory_routine(const char *function)
+const char *names_memory_routine(const char *function)
 {
     static const char *const routines[] = {
         "bzero",          "memchr",     "memcmp",   "memcpy",   "memmove",   "mempcpy",
@@ -40,7 +40,7 @@ bool names_is_memory_routine(const char *function)
         "wmemcpy",        "wmemset",    "rep_movs", "rep_stos", "copy_user", "copy_to_user",
         "copy_from_user", "clear_user",
     };
-    // Variants are named for their processor, as in __memset_avx2_unaligned_erms.
+    // A suffix marks a variant only in the C library's own names, and in the kernel's.
     bool is_internal = function[0] == '_';
     function += strspn(function, "_");
     for (size_t i = 0; i < ARRAY_LENGTH(routines); i++) {
@@ -49,12 +49,12 @@ bool names_is_memory_routine(const char *function)
             continue;
         bool takes_suffix = is_internal || strchr(routines[i], '_');
         if (!function[length] || (takes_suffix && function[length] == '_'))
-            return true;
+            return routines[i];
     }
-    return false;
+    return NULL;
 }
 
-char *names_shorten(const char *function)
+static char *without_template_arguments(const char *function)
 {
     AUTO_FREE char *shortened = memory_string(function);
     char *out = shortened;
@@ -77,4 +77,17 @@ char *names_shorten(const char *function)
     }
     *out = '\0';
     return depth ? memory_string(function) : TAKE(shortened);
+}
+
+char *names_shorten(const char *function, size_t length)
+{
+    AUTO_FREE char *name = without_template_arguments(function);
+    const char *start = name;
+    while (strlen(start) > length) {
+        const char *scope = strstr(start, "::");
+        if (!scope || !strstr(scope + 2, "::"))
+            break;
+        start = scope + 2;
+    }
+    return memory_string(start);
 }

@@ -14,8 +14,10 @@ string_id names_frame(struct tables *tables, frame_id frame);
 // A thread's name or, failing that, its number, as in ":4711".
 string_id names_thread(struct tables *tables, thread_id thread);
 
-// Whether a function only works through memory that its caller chose, as memset does.
-bool names_is_memory_routine(const char *function);
+// Some functions only work through memory that their caller chose. For one of those, its plain
+// name, as "memset" for __memset_avx2_unaligned_erms. Otherwise NULL.
+const char *names_memory_routine(const char *function);
 
-// A function's name with "<>" for its template arguments, for the caller to free.
-NEVER_NULL char *names_shorten(const char *function);
+// A function's name with "<>" for its template arguments and, while it is longer than `length`,
+// without its outer namespaces. Its class stays. For the caller to free.
+NEVER_NULL char *names_shorten(const char *function, size_t length);

@@ -76,7 +76,9 @@ struct ranked ranking_code_of(struct tables *tables, stack_id stack)
         .id = tables->frames.items[leaf->frame].file,
         .name = names_frame(tables, leaf->frame),
     };
-    if (!stack_is_root(leaf->parent) && names_is_memory_routine(tables_string(tables, code.name))) {
+    const char *routine = names_memory_routine(tables_string(tables, code.name));
+    if (routine && !stack_is_root(leaf->parent)) {
+        code.name = strings_intern(&tables->strings, routine);
         frame_id caller = tables->stacks.items[leaf->parent].frame;
         code.id = tables->frames.items[caller].file;
         code.caller = names_frame(tables, caller);

@@ -117,19 +117,6 @@ char *text_fit(const char *text, size_t width)
     return memory_format("%.*s%.*s", (int)(end - escaped), escaped, (int)dots, ELLIPSIS);
 }
 
-char *text_fit_end(const char *text, size_t width)
-{
-    AUTO_FREE char *escaped = text_escape(text);
-    size_t left = text_width(escaped);
-    if (left <= width)
-        return TAKE(escaped);
-    size_t dots = MIN(width, strlen(ELLIPSIS));
-    const char *start = escaped;
-    while (left + dots > width)
-        left -= step(&start);
-    return memory_format("%.*s%s", (int)dots, ELLIPSIS, start);
-}
-
 // The fewest insertions, deletions, changes and swaps of neighbours that turn `from` into `to`.
 static size_t edit_distance(const char *from, const char *to)
 {

@@ -20,9 +20,6 @@ size_t text_width(const char *text);
 // Escaped, and at most `width` columns wide, with "..." in place of its end.
 NEVER_NULL char *text_fit(const char *text, size_t width);
 
-// The same, but it is the start that goes, as suits a path.
-NEVER_NULL char *text_fit_end(const char *text, size_t width);
-
 // Finds the valid word nearest to a mistyped one. Set `typed`, offer each valid word in turn, and
 // read `word`, which stays NULL if none is close enough to have been meant.
 struct nearest {

@@ -4,6 +4,7 @@
 
 #include "analysis/names.h"
 #include "analysis/ranking.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "views/text/table.h"
 #include "views/text/verdict.h"
@@ -15,6 +16,10 @@ enum {
     CODE_ROWS = 6,
     SAMPLED_CODE_ROWS = 15,
 };
+
+// What names are shortened to, before a table is fitted to the screen.
+#define CODE_WIDTH ((size_t)40)
+#define FILE_WIDTH 20
 
 static void print_part(struct table *table, FILE *out)
 {
@@ -96,10 +101,14 @@ static void print_kinds(const struct summary *summary, FILE *out)
         table_end_row(&table);
     }
     print_part(&table, out);
-    if (summary->has_waits)
-        fprintf(out, "Of that time, %s running and %s blocked. Preempted for another %s.\n",
-                units_duration(summary_running_time(summary)).text,
-                units_duration(summary->blocked).text, units_duration(summary->preempted).text);
+    if (!summary->has_waits)
+        return;
+    fprintf(out, "Of that time, %s running and %s blocked.",
+            units_duration(summary_running_time(summary)).text,
+            summary->blocked ? units_duration(summary->blocked).text : "none");
+    if (summary->preempted)
+        fprintf(out, " Preempted for another %s.", units_duration(summary->preempted).text);
+    fputc('\n', out);
 }
 
 static void add_sections(struct table *table, const struct summary *summary, file_id file)
@@ -120,7 +129,7 @@ static void print_memory(const struct summary *summary, FILE *out)
 {
     AUTO_DEINIT(table) struct table table = {0};
     add_fault_columns(&table, "MEMORY TOUCHED                ");
-    table_column(&table, "   MAJOR", COLUMN_NUMBER);
+    table_column(&table, "MAJOR", COLUMN_NUMBER);
     table_column(&table, "    SIZE", COLUMN_NUMBER);
 
     AUTO_VECTOR struct ranking files = ranking_of_files(summary, FAULT_KIND_COUNT);
@@ -144,8 +153,9 @@ static void print_memory(const struct summary *summary, FILE *out)
 static void add_code_cell(struct table *table, const struct tables *tables,
                           const struct ranked *code)
 {
-    AUTO_FREE char *name = names_shorten(tables_string(tables, code->name));
-    AUTO_FREE char *caller = names_shorten(tables_string(tables, code->caller));
+    AUTO_FREE char *name = names_shorten(tables_string(tables, code->name), CODE_WIDTH);
+    size_t left = CODE_WIDTH - MIN(strlen(name) + strlen(" < "), CODE_WIDTH);
+    AUTO_FREE char *caller = names_shorten(tables_string(tables, code->caller), left);
     table_cell(table, "%s%s%s", name, code->caller ? " < " : "", caller);
 }
 
@@ -153,7 +163,7 @@ static void print_code(const struct summary *summary, FILE *out)
 {
     AUTO_DEINIT(table) struct table table = {0};
     add_fault_columns(&table, "CODE THAT FAULTED             ");
-    table_column(&table, "   MAJOR", COLUMN_NUMBER);
+    table_column(&table, "MAJOR", COLUMN_NUMBER);
     table_column(&table, "BINARY", COLUMN_NAME);
 
     AUTO_VECTOR struct ranking code = ranking_of_code(summary->tables, &summary->faults);
@@ -175,13 +185,14 @@ static void add_place_cell(struct table *table, const struct tables *tables,
                            const struct fault *fault)
 {
     file_id file = fault_file(fault, tables);
+    AUTO_FREE char *name = text_fit(names_file(tables, file), FILE_WIDTH);
     uint64_t offset;
     if (!fault_offset(fault, tables, &offset)) {
-        table_cell(table, "%s 0x%" PRIx64, names_file(tables, file), fault->address);
+        table_cell(table, "%s 0x%" PRIx64, name, fault->address);
         return;
     }
     const struct section *section = file_section_at(&tables->files.items[file], offset);
-    table_cell(table, "%s+0x%" PRIx64 "%s%s", names_file(tables, file), offset, section ? " " : "",
+    table_cell(table, "%s+0x%" PRIx64 "%s%s", name, offset, section ? " " : "",
                section ? tables_string(tables, section->name) : "");
 }
 
@@ -191,7 +202,7 @@ static void print_slowest(const struct summary *summary, FILE *out)
     table_column(&table, "SLOWEST", COLUMN_NUMBER);
     table_column(&table, "AT", COLUMN_NUMBER);
     table_column(&table, "KIND", COLUMN_NAME);
-    table_column(&table, "MEMORY", COLUMN_PATH);
+    table_column(&table, "MEMORY", COLUMN_NAME);
     table_column(&table, "CODE", COLUMN_NAME);
 
     struct tables *tables = summary->tables;

@@ -54,8 +54,7 @@ static void print_row(const struct table *table, char *const *cells, FILE *out)
 {
     size_t spaces = 0; // owed before the next text, so that no line ends in any
     vector_each (column, &table->columns) {
-        AUTO_FREE char *text = column->style == COLUMN_PATH ? text_fit_end(*cells, column->width)
-                                                            : text_fit(*cells, column->width);
+        AUTO_FREE char *text = text_fit(*cells, column->width);
         size_t padding = column->width - text_width(text);
         size_t before = column->style == COLUMN_NUMBER ? padding : 0;
         spaces += before;

@@ -9,7 +9,6 @@
 enum column_style {
     COLUMN_NUMBER, // to the right
     COLUMN_NAME,   // to the left; loses its end if the table is too wide
-    COLUMN_PATH,   // to the left; loses its start
 };
 
 struct column {

@@ -82,7 +82,8 @@ static void print_main_kind(const struct summary *summary, const struct ranked *
 
     AUTO_VECTOR struct ranking files = ranking_of_files(summary, kind->id);
     const struct ranked *file = &files.items[0];
-    if (file->id && file->weight.time > kind->weight.time / 2) {
+    bool is_named = file_has_offsets(&summary->tables->files.items[file->id]);
+    if (is_named && file->weight.time > kind->weight.time / 2) {
         AUTO_FREE char *name = text_fit(names_file(summary->tables, file->id), FILE_NAME_WIDTH);
         fprintf(out, ", %s in %s", files.count == 1 ? "all" : units_count(file->weight.period).text,
                 name);
@@ -123,10 +124,10 @@ static void print_stack_gaps(const struct summary *summary, FILE *out)
     uint64_t cut = summary->stacks[STACK_CUT];
     uint64_t dropped = summary->stacks[STACK_DROPPED];
     if (matters(cut, summary->samples))
-        fprintf(out, "%s of stacks are cut short of their outermost callers.%s\n",
+        fprintf(out, "%s of stacks lack their outermost callers.%s\n",
                 units_share(cut, summary->samples).text,
                 summary->tables->origin.call_graph == CALL_GRAPH_DWARF
-                    ? " If deep, try --call-graph dwarf,65528."
+                    ? " Deep ones need --call-graph dwarf,65528."
                     : " Try --call-graph dwarf.");
     if (matters(dropped, summary->samples))
         fprintf(out, "%s of stacks were dropped under load, and keep only their leaf.\n",

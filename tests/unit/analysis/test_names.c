@@ -1,27 +1,29 @@
 #include "analysis/names.h"
 #include "scene.h"
 
-static void template_arguments_are_left_out(void **state)
+static void template_arguments_and_outer_namespaces_are_left_out(void **state)
 {
     static const char *const cases[][2] = {
         {"std::vector<std::pair<int, int> >::push<T>", "std::vector<>::push<>"},
         {"a<b>::operator<<", "a<>::operator<<"},
         {"<Vec<u8> as Drop>::drop", "<Vec<> as Drop>::drop"},
+        {"company::product::internal::Parser::parse", "internal::Parser::parse"},
+        {"a::ClassWithAnExceedinglyLongName::f", "ClassWithAnExceedinglyLongName::f"},
         {"never<closed", "never<closed"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        AUTO_FREE char *shortened = names_shorten(cases[i][0]);
+        AUTO_FREE char *shortened = names_shorten(cases[i][0], 30);
         assert_string_equal(shortened, cases[i][1]);
     }
 }
 
 static void memory_routines_are_known_by_their_variants(void **state)
 {
-    assert_true(names_is_memory_routine("memset"));
-    assert_true(names_is_memory_routine("__memmove_avx_unaligned_erms"));
-    assert_true(names_is_memory_routine("rep_movs_alternative"));
-    assert_false(names_is_memory_routine("memset_my_table"));
-    assert_false(names_is_memory_routine("main"));
+    assert_string_equal(names_memory_routine("memset"), "memset");
+    assert_string_equal(names_memory_routine("__memmove_avx_unaligned_erms"), "memmove");
+    assert_string_equal(names_memory_routine("rep_movs_alternative"), "rep_movs");
+    assert_null(names_memory_routine("memset_my_table"));
+    assert_null(names_memory_routine("main"));
 }
 
 static void what_has_no_name_is_called_by_its_place(void **state)
@@ -39,7 +41,7 @@ static void what_has_no_name_is_called_by_its_place(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(template_arguments_are_left_out),
+        cmocka_unit_test(template_arguments_and_outer_namespaces_are_left_out),
         cmocka_unit_test(memory_routines_are_known_by_their_variants),
         cmocka_unit_test(what_has_no_name_is_called_by_its_place),
     };

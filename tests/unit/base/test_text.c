@@ -35,8 +35,6 @@ static void text_is_cut_by_columns_between_characters(void **state)
     assert_gives(text_fit("abcdefg", 6), "abc...");
     assert_gives(text_fit("漢字漢字", 6), "漢...");
     assert_gives(text_fit("abcdefg", 2), "..");
-    assert_gives(text_fit_end("/usr/lib/x.so", 7), "...x.so");
-    assert_gives(text_fit_end("漢字漢字", 6), "...字");
 }
 
 static void a_typo_gets_the_nearest_word_or_all(void **state)
