@@ -198,9 +198,7 @@ void verdict_print_next(const struct summary *summary, const char *path, FILE *o
         fprintf(out, "report --sort symbol --kind %s", fault_kinds[top->id].name);
     else
         fputs("report --sort symbol", out);
-    if (strcmp(path, "pfprof.data") != 0) {
-        fputs(" -i ", out);
-        print_shell_word(path, out);
-    }
+    fputs(" -i ", out); // even for the default: without it, trace watches the whole machine
+    print_shell_word(path, out);
     fputc('\n', out);
 }
