@@ -1,1 +1,1 @@
-units += []
+units += ['faults', 'sample']

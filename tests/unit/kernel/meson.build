@@ -1,1 +1,1 @@
-units += []
+units += ['proc']

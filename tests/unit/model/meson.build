@@ -1,1 +1,1 @@
-units += ['tables']
+units += ['space', 'tables']
