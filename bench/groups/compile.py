@@ -12,7 +12,7 @@ int main(int, char **words) { std::cout << std::regex_match(words[0], std::regex
 """
 SMALL_SOURCE = "#include <utility>\n"
 COMPILE = ["g++", "-O2", "-c", "program.cc"]
-PERF_RECORD = ["perf", "record", "-e", "page-faults", "-c", "1", "-d", "--call-graph", "dwarf"]
+PERF_RECORD = "perf record -e page-faults:u -c 1 -d --call-graph dwarf --user-callchains".split()
 
 
 def with_pfprof(bench):
