@@ -36,9 +36,9 @@ class Bench:
         return json.loads(self.user.execute("pfprof", "summary", "--json").stdout)
 
     def faults_in(self, region):
-        faults = parse_lines(self.user.execute("pfprof", "trace", "--json").stdout)
+        trace = self.user.execute("pfprof", "trace", "--json", "-i", "pfprof.data").stdout
         inside = range(region["start"], region["start"] + region["count"] * region["stride"])
-        return [fault for fault in faults if int(fault["address"], 16) in inside]
+        return [fault for fault in parse_lines(trace) if int(fault["address"], 16) in inside]
 
 
 def parse_lines(text):

@@ -23,8 +23,8 @@ def with_pfprof(bench):
 
 
 def perf_bytes_each(bench):
-    log = bench.user.execute(*PERF_RECORD, "--no-buildid-cache", "--", *COMPILE).stderr
     recording = bench.user.folder / "perf.data"
+    log = bench.user.execute(*PERF_RECORD, "--no-buildid-cache", "-o", recording, *COMPILE).stderr
     size = recording.stat().st_size
     recording.unlink()
     return size / int(re.search(r"\((\d+) samples\)", log)[1])

@@ -50,6 +50,8 @@ def test_code_is_ranked_by_time_and_not_by_count(pfprof):
 
 def test_the_suggested_command_works(pfprof, mixed):
     suggestion = re.search(r"Next: (pfprof .*)", mixed.screen)[1]
+    # Without -i, trace reads no recording: it watches the whole machine.
+    assert " trace " not in suggestion or " -i " in suggestion
     assert pfprof.execute("sh", "-c", suggestion).stdout
 
 
