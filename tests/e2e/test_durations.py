@@ -39,10 +39,11 @@ def test_preempted_time_is_split_off_and_not_ranked(as_each):
 def test_copying_stacks_is_outside_the_measured_window(as_each):
     """A copy of 64 KiB takes longer than a fast fault, so inside it would double the duration."""
     def lower_quartile(call_graph):
-        run = as_each.run("storm", 1, 60, 60, flags=["--call-graph", call_graph])
+        run = as_each.run("storm", 1, 4000, 60, flags=["--call-graph", call_graph])
         faults = run.exact_faults("storm")
         if call_graph != "none":
-            assert any(has_in_order(fault.stack, "rage", "main") for fault in faults)
+            # A fault whose copy was dropped did not pay for one.
+            faults = [fault for fault in faults if has_in_order(fault.stack, "rage", "main")]
         return statistics.quantiles([fault.duration_ns for fault in faults])[0]
 
     # Noise only ever adds time, so the best of several runs is the one to believe.

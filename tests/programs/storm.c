@@ -19,6 +19,7 @@ static FRAME void *rage(void *argument)
 {
     const struct share *share = argument;
     struct region region = region_anonymous("storm", ROUND_PAGES, 0);
+    region.is_burst = true;
     for (size_t left = share->faults; left > 0; left -= region.count) {
         region.count = MIN(left, ROUND_PAGES);
         descend(share->depth, write_pages, &region);
