@@ -1,5 +1,7 @@
 """Each fixture gives a `Pfprof` in an empty folder. They differ in who runs it."""
 
+import signal
+
 import pytest
 
 import sandbox
@@ -9,6 +11,11 @@ pytest.register_assert_rewrite("harness")
 from harness import Pfprof  # noqa: E402
 
 USERS_MAY_PROFILE = sandbox.kernel_setting("perf_event_paranoid") <= 2
+
+
+def pytest_configure():
+    # A shell's background jobs ignore SIGINT, and so would every program that we start.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
