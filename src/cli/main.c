@@ -1,5 +1,6 @@
 // Picks the command, and turns its result into a message and an exit status.
 #include <errno.h>
+#include <locale.h>
 #include <signal.h>
 #include <string.h>
 
@@ -105,6 +106,7 @@ static int failure_status(const struct error *error, bool is_live)
 
 int main(int argc, char **argv)
 {
+    setlocale(LC_CTYPE, ""); // for the width of characters in names
     struct invocation invocation = {.arguments = argv};
     struct error *error = dispatch(argv + (argc > 0), &invocation);
     error = error_first(error, flush_output());

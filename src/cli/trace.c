@@ -18,9 +18,7 @@ struct settings {
 static void release_settings(struct settings *settings)
 {
     filter_options_release(&settings->reader.filter);
-    vector_deinit(&settings->capture.target.pids);
-    vector_deinit(&settings->capture.target.tids);
-    vector_deinit(&settings->capture.target.cpus);
+    target_settings_deinit(&settings->capture.target);
 }
 
 static void default_to_every_cpu(struct target_settings *target,
