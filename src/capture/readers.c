@@ -2,10 +2,14 @@
 // sure to run that soon: while it runs, the target cannot. So each CPU has a reader, pinned to it,
 // that sleeps until a ring passes its watermark and then only copies. The merging thread drains
 // the rings of quiet CPUs itself, and moves a reader that a real-time task keeps from running.
+//
+// Now and then the scheduler lets a woken thread wait for the next tick, which is too late. So a
+// reader is several threads on one epoll, which wakes one at a time: the next watermark is a
+// second chance.
 #include "capture/readers.h"
 
 #include <errno.h>
-#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include "base/memory.h"
@@ -26,12 +30,17 @@ static const size_t NEARLY_FULL = 5 * KIB;
 static const uint64_t STARVATION = 20 * MILLISECOND;
 static const uint64_t EXILE = 2 * SECOND;
 
+enum {
+    THREADS_PER_READER = 2
+};
+
 struct reader {
     struct readers *all;
     int cpu;
     bool is_isolated;
-    bool is_started;
-    pthread_t thread;
+    int epoll_fd;
+    size_t thread_count;
+    pthread_t threads[THREADS_PER_READER];
 
     pthread_mutex_t lock; // guards what follows
     struct ring rings[LANE_COUNT];
@@ -126,13 +135,11 @@ static bool drain(struct reader *reader)
 static void *run_reader(void *argument)
 {
     struct reader *reader = argument;
+    pthread_setname_np(pthread_self(), "pfprof-reader");
     placement_ask_for_quick_turns();
-    struct pollfd waits[1 + LANE_COUNT] = {{.fd = reader->all->stop_fd, .events = POLLIN}};
-    nfds_t count = 1;
-    for (int lane = 0; lane < LANE_COUNT && reader->rings[lane].control; lane++)
-        waits[count++] = (struct pollfd){.fd = reader->rings[lane].fd, .events = POLLIN};
-
-    while (poll(waits, count, -1) < 0 || !waits[0].revents) {
+    struct epoll_event event;
+    while (epoll_wait(reader->epoll_fd, &event, 1, -1) < 1 ||
+           event.data.fd != reader->all->stop_fd) {
         pthread_mutex_lock(&reader->lock);
         size_t before = reader->queued_bytes;
         drain(reader);
@@ -145,13 +152,19 @@ static void *run_reader(void *argument)
     return NULL;
 }
 
+static void place(struct reader *reader, void (*how)(pthread_t thread, int cpu), int cpu)
+{
+    for (size_t i = 0; i < reader->thread_count; i++)
+        how(reader->threads[i], cpu);
+}
+
 static void lock_reader(struct reader *reader)
 {
     uint64_t end = clock_read(CLOCK_REALTIME) + STARVATION;
     struct timespec deadline = {(time_t)(end / SECOND), (long)(end % SECOND)};
     if (pthread_mutex_timedlock(&reader->lock, &deadline) == 0)
         return;
-    placement_avoid(reader->thread, reader->cpu);
+    place(reader, placement_avoid, reader->cpu);
     pthread_mutex_lock(&reader->lock);
     reader->exiled_until = clock_now() + EXILE;
 }
@@ -162,10 +175,10 @@ static void watch_for_starvation(struct reader *reader, bool was_due)
     if (was_due && !reader->overdue_since)
         reader->overdue_since = now;
     if (was_due && now - reader->overdue_since > STARVATION && !reader->exiled_until) {
-        placement_avoid(reader->thread, reader->cpu);
+        place(reader, placement_avoid, reader->cpu);
         reader->exiled_until = now + EXILE;
     } else if (reader->exiled_until && now > reader->exiled_until && !reader->is_isolated) {
-        placement_pin(reader->thread, reader->cpu);
+        place(reader, placement_pin, reader->cpu);
         reader->exiled_until = 0;
     }
 }
@@ -234,6 +247,7 @@ struct error *readers_open(const struct id_list *cpus, const struct plan *plan, 
     for (size_t i = 0; i < cpus->count; i++) {
         readers->each[i].all = readers;
         readers->each[i].cpu = cpus->items[i];
+        readers->each[i].epoll_fd = -1;
         pthread_mutex_init(&readers->each[i].lock, NULL);
     }
     readers->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -251,22 +265,38 @@ struct error *readers_open(const struct id_list *cpus, const struct plan *plan, 
     return error;
 }
 
+static bool watch(struct reader *reader, int fd, uint32_t events)
+{
+    struct epoll_event event = {.events = events, .data.fd = fd};
+    return epoll_ctl(reader->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+static struct error *start_reader(struct reader *reader)
+{
+    reader->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    bool is_watching = reader->epoll_fd >= 0 && watch(reader, reader->all->stop_fd, EPOLLIN);
+    for (int lane = 0; lane < LANE_COUNT && reader->rings[lane].control; lane++)
+        is_watching = is_watching && watch(reader, reader->rings[lane].fd, EPOLLIN | EPOLLET);
+    if (!is_watching)
+        return error_from_errno("cannot watch an event buffer");
+
+    for (; reader->thread_count < THREADS_PER_READER; reader->thread_count++) {
+        pthread_t *thread = &reader->threads[reader->thread_count];
+        errno = pthread_create(thread, NULL, run_reader, reader);
+        if (errno)
+            return error_from_errno("cannot start a thread");
+    }
+    place(reader, reader->is_isolated ? placement_avoid : placement_pin, reader->cpu);
+    return NULL;
+}
+
 struct error *readers_start(struct readers *readers)
 {
     AUTO_VECTOR struct id_list isolated = {0};
     placement_list_isolated(&isolated);
     for (size_t i = 0; i < readers->count; i++) {
-        struct reader *reader = &readers->each[i];
-        errno = pthread_create(&reader->thread, NULL, run_reader, reader);
-        if (errno)
-            return error_from_errno("cannot start a thread");
-        reader->is_started = true;
-        pthread_setname_np(reader->thread, "pfprof-reader");
-        reader->is_isolated = id_list_has(&isolated, reader->cpu);
-        if (reader->is_isolated)
-            placement_avoid(reader->thread, reader->cpu);
-        else
-            placement_pin(reader->thread, reader->cpu);
+        readers->each[i].is_isolated = id_list_has(&isolated, readers->each[i].cpu);
+        TRY(start_reader(&readers->each[i]));
     }
     return NULL;
 }
@@ -276,11 +306,11 @@ void readers_free(struct readers *readers)
     eventfd_write(readers->stop_fd, 1);
     for (size_t i = 0; i < readers->count; i++) {
         struct reader *reader = &readers->each[i];
-        if (reader->is_started) {
-            // It may be waiting behind a real-time task that outlasts the run.
-            placement_pin(reader->thread, sched_getcpu());
-            pthread_join(reader->thread, NULL);
-        }
+        // It may be waiting behind a real-time task that outlasts the run.
+        place(reader, placement_pin, sched_getcpu());
+        for (size_t thread = 0; thread < reader->thread_count; thread++)
+            pthread_join(reader->threads[thread], NULL);
+        cleanup_close(&reader->epoll_fd);
         for (int lane = 0; lane < LANE_COUNT; lane++)
             queue_clear(&reader->queues[lane], &readers->pool);
     }
