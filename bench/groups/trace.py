@@ -27,5 +27,7 @@ def rows(bench):
         3, lambda: elapsed("pfprof", "trace", "-o", "ours.txt", "--"),
         lambda: elapsed(*PRIVATELY, "perf", "trace", "-F", "all", "-o", "perf.txt", "--"), elapsed)
     yield row(MEASURE, ours / bare, perf / bare, "x", peer="perf trace", target=at_most(1 / 3))
+    yield row("time added to it", (ours - bare) / 1e6, (perf - bare) / 1e6, "ms",
+              peer="perf trace", target=at_most(1 / 3))
     yield row("faults printed", count_faults(root.folder / "ours.txt"),
               count_faults(root.folder / "perf.txt"), peer="perf trace")

@@ -2,6 +2,8 @@
 // up to some time, each record before that time has its causes in hand, on whichever CPU.
 #include "capture/merge.h"
 
+#include <sched.h>
+
 #include "base/memory.h"
 
 // A CPU whose reader has been quiet for this long is drained by the merge.
@@ -9,6 +11,10 @@ static const uint64_t QUIET = 2 * MILLISECOND;
 
 // How long after a completion its stack may still be on its way into the ring.
 static const uint64_t STACK_DELAY = 5 * MILLISECOND;
+
+// A target that has waited long for a CPU is owed it, and the scheduler then lets no reader in
+// until the debt is paid. So where the merge shares a CPU, it takes short turns.
+static const uint64_t RECORDS_PER_TURN = 512;
 
 struct stream {
     uint32_t cpu;
@@ -25,6 +31,7 @@ struct merge {
     struct decoder *decoder;
     struct sink *sink;
     struct map channels; // by id
+    uint64_t taken;
     uint64_t lost;
     VECTOR(struct stream) streams;
     VECTOR(struct stream *) heap; // by next_time
@@ -195,6 +202,8 @@ struct error *merge_round(struct merge *merge, bool is_last, uint64_t *until)
             break;
         }
         queue_take(queue);
+        if (++merge->taken % RECORDS_PER_TURN == 0)
+            sched_yield();
         stream->last_time = stream->next_time;
         look_ahead(merge, stream);
         sift_down(merge, 0);

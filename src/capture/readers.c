@@ -298,6 +298,7 @@ struct error *readers_start(struct readers *readers)
         readers->each[i].is_isolated = id_list_has(&isolated, readers->each[i].cpu);
         TRY(start_reader(&readers->each[i]));
     }
+    placement_ask_for_quick_turns(); // for the merge
     return NULL;
 }
 

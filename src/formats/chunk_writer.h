@@ -7,7 +7,8 @@
 #include "formats/output_file.h"
 
 // A chunk is big enough at this many bytes of records.
-#define CHUNK_TARGET_SIZE MIB
+// Small, so that compressing one never keeps the recorder from its rings for long.
+#define CHUNK_TARGET_SIZE (64 * KIB)
 
 struct chunk_writer {
     struct output_file file;

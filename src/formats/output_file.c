@@ -14,7 +14,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 
-#define WINDOW_SIZE MIB
+#define WINDOW_SIZE (256 * KIB)
 
 static struct error *write_failure(const struct output_file *file)
 {
