@@ -6,8 +6,8 @@
 #include "formats/buffer.h"
 #include "formats/output_file.h"
 
-// A chunk is big enough at this many bytes of records.
-// Small, so that compressing one never keeps the recorder from its rings for long.
+// A chunk is big enough at this many bytes of records. It is small, so that compressing one never
+// keeps the recorder from its rings for long.
 #define CHUNK_TARGET_SIZE (64 * KIB)
 
 struct chunk_writer {
