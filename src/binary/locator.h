@@ -1,0 +1,41 @@
+// Finds, on this machine, the binaries that a recording names.
+#pragma once
+
+#include <stdbool.h>
+
+#include "binary/binary.h"
+
+// Zeroed settings are the defaults. The strings must outlast the locator.
+struct locator_settings {
+    const char *symfs;    // a folder that stands for the recorded machine's root
+    const char *kallsyms; // a copy of the recorded kernel's /proc/kallsyms
+    const char *vmlinux;
+    bool uses_debuginfod;
+};
+
+// What a recording knows of its kernel. What it does not know is NULL or 0.
+struct kernel_identity {
+    const char *release;
+    const char *build_id;    // in hexadecimal
+    const char *anchor_name; // a symbol, such as _text, and where it was: each boot moves it
+    uint64_t anchor_address;
+};
+
+struct locator;
+
+// Is given one line for the user, for each binary that is missing or is not the one recorded.
+typedef void locator_notice(void *context, const char *line);
+
+struct locator *locator_new(const struct locator_settings *settings, locator_notice *notice,
+                            void *context);
+void locator_free(struct locator *locator);
+
+// The file that was at `path`, or "[vdso]", for the caller to free. With a `build_id`, in
+// hexadecimal, only a file that has it will do. NULL, with a notice, if there is none.
+struct binary *locator_open(struct locator *locator, const char *path, const char *build_id);
+
+// The same for a kernel. Places in it are the addresses that it had when it was recorded.
+struct binary *locator_open_kernel(struct locator *locator, const struct kernel_identity *kernel);
+
+// The functions that a JIT compiler listed in /tmp/perf-PID.map. Places in it are addresses.
+struct binary *locator_open_jit(struct locator *locator, int pid);
