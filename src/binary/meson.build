@@ -1,5 +1,5 @@
 sources += files(
   'aarch64.c', 'binary.c', 'cfi_program.c', 'cfi_table.c', 'debug_file.c', 'demangle.c',
   'elf_file.c', 'elf_symbols.c', 'expression.c', 'kallsyms.c', 'plt.c', 'rules.c', 'symbols.c',
-  'unwind.c', 'x86_64.c')
+  'locator.c', 'unwind.c', 'x86_64.c')
 libraries += [dependency('libelf'), dependency('zlib'), cc.find_library('iberty')]

@@ -13,6 +13,14 @@ static const struct option_row rows[] = {
      AT(input)},
     {0, "json", "[FILE]", "print JSON in place of the text, or write it to FILE as well",
      option_json, AT(json)},
+    {0, "symfs", "DIR", "look for binaries under DIR, which stands for the recorded machine's root",
+     option_text, AT(binaries.symfs)},
+    {0, "kallsyms", "FILE", "a copy of the recorded kernel's /proc/kallsyms", option_text,
+     AT(binaries.kallsyms)},
+    {'k', "vmlinux", "FILE", "the recorded kernel, with its symbols", option_text,
+     AT(binaries.vmlinux)},
+    {0, "debuginfod", NULL, "fetch what is missing from the servers in DEBUGINFOD_URLS",
+     option_flag, AT(binaries.uses_debuginfod)},
     {0},
 };
 
@@ -70,10 +78,17 @@ struct error *reader_prepare(struct reader_settings *settings, const struct invo
     return reader_check_output(settings, settings->json.path);
 }
 
-struct error *reader_read(const char *path, struct tables *tables, struct sink *sink)
+static void print_notice(void *context, const char *line)
 {
+    reader_notice("%s", line);
+}
+
+struct error *reader_read(const struct reader_settings *settings, struct tables *tables,
+                          struct sink *sink)
+{
+    tables->locator = locator_new(&settings->binaries, print_notice, NULL);
     AUTO(input) struct input *input = NULL;
-    TRY(input_open(path, tables, &input));
+    TRY(input_open(settings->input, tables, &input));
     struct error *error = input_read(input, sink);
     tables_name_frames(tables);
     vector_each (warning, &tables->origin.warnings)

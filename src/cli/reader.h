@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/ledger.h"
+#include "binary/locator.h"
 #include "cli/command.h"
 #include "cli/filter_options.h"
 #include "cli/output.h"
@@ -9,6 +10,7 @@
 struct reader_settings {
     const char *input;
     struct json_choice json;
+    struct locator_settings binaries;
     struct filter_settings filter; // for filter_options
 };
 
@@ -22,9 +24,10 @@ MUST_USE struct error *reader_prepare(struct reader_settings *settings,
 MUST_USE struct error *reader_check_output(const struct reader_settings *settings,
                                            const char *output);
 
-// Sends the events at `path` to `sink`, names the frames of `tables`, which must be new, and
+// Sends the input's events to `sink`, names the frames of `tables`, which must be new, and
 // prints any warnings. The tables' binaries are gone afterwards.
-MUST_USE struct error *reader_read(const char *path, struct tables *tables, struct sink *sink);
+MUST_USE struct error *reader_read(const struct reader_settings *settings, struct tables *tables,
+                                   struct sink *sink);
 
 // For views with no place of their own to say so.
 void reader_warn_of_losses(const struct ledger *ledger);

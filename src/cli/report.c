@@ -47,7 +47,7 @@ static struct error *read_and_report(struct settings *settings, struct invocatio
     AUTO(tables) struct tables *tables = tables_new();
     AUTO_DEINIT(profile) struct profile profile;
     profile_init(&profile, tables, &settings->order, &settings->reader.filter);
-    TRY(reader_read(settings->reader.input, tables, &profile.sink));
+    TRY(reader_read(&settings->reader, tables, &profile.sink));
     reader_warn_of_losses(&profile.ledger);
 
     AUTO_DEINIT(outputs) struct outputs outputs = {0};
@@ -117,8 +117,8 @@ const struct command report_command = {
                "-m --modules -p --parent -q --quiet -S --symbols -t --field-separator -T --threads "
                "-U --hide-unresolved -v --verbose -w --column-widths -x --exclude-other "
                "--branch-history --demangle --no-demangle --group --header --header-only "
-               "--hierarchy --ignore-callees --inline --no-inline --itrace --kallsyms --max-stack "
+               "--hierarchy --ignore-callees --inline --no-inline --itrace --max-stack "
                "--mem-mode --mmaps --percent-limit --percentage --show-total-period --stats "
-               "--symbol-filter --symfs --tasks --time --tui",
+               "--symbol-filter --tasks --time --tui",
     .run = run,
 };

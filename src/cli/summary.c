@@ -6,7 +6,7 @@
 
 struct error *summary_read(struct summary *summary, const char *path)
 {
-    return reader_read(path, summary->tables, &summary->sink);
+    return reader_read(&(struct reader_settings){.input = path}, summary->tables, &summary->sink);
 }
 
 struct error *summary_write(const struct summary *summary, const char *path,
@@ -24,7 +24,7 @@ static struct error *summarize(struct reader_settings *settings, struct invocati
     TRY(reader_prepare(settings, invocation));
     AUTO(tables) struct tables *tables = tables_new();
     AUTO(summary) struct summary *summary = summary_new(tables, &settings->filter);
-    TRY(summary_read(summary, settings->input));
+    TRY(reader_read(settings, tables, &summary->sink));
 
     AUTO_DEINIT(outputs) struct outputs outputs = {0};
     TRY(outputs_open(&settings->json, NULL, stdout, &outputs));

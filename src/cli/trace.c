@@ -139,7 +139,7 @@ static struct error *trace_faults(struct settings *settings, struct invocation *
     trace_init(&trace, tables, &view, &settings->reader.filter);
 
     struct error *result = input
-                               ? reader_read(input, tables, &trace.sink)
+                               ? reader_read(&settings->reader, tables, &trace.sink)
                                : live_capture(&settings->capture, invocation, tables, &trace.sink);
     if (trace.is_full) // it was we who ended the command
         invocation->status = 0;

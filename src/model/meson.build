@@ -1,5 +1,6 @@
 sources += files(
   'fault_kind.c',
+  'lines.c',
   'objects.c',
   'origin.c',
   'space.c',

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "binary/binary.h"
+#include "binary/locator.h"
 
 static void start_segment(struct tables *tables)
 {
@@ -30,6 +31,7 @@ static void end_segment(struct tables *tables)
     intern_index_deinit(&tables->thread_index);
     intern_index_deinit(&tables->mapping_index);
     tables->named_frames = 0;
+    free(TAKE(tables->lines));
 }
 
 struct tables *tables_new(void)
@@ -46,6 +48,8 @@ void tables_free(struct tables *tables)
     vector_each (source, &tables->sources)
         source_deinit(source);
     vector_deinit(&tables->sources);
+    if (tables->locator)
+        locator_free(tables->locator);
     free(tables);
 }
 

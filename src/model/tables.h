@@ -101,9 +101,10 @@ struct mapping {
 };
 
 struct tables {
-    // These two outlast segments.
+    // These three outlast segments.
     struct origin origin;
     VECTOR(struct source) sources;
+    struct locator *locator; // owned; NULL if no binaries are to be looked for
 
     uint64_t segment; // counts from 1
     struct strings strings;
@@ -115,6 +116,7 @@ struct tables {
 
     struct intern_index file_index, frame_index, stack_index, thread_index, mapping_index;
     size_t named_frames;
+    struct lines *lines; // what lines.h has looked up, or NULL
 };
 
 struct tables *tables_new(void);
