@@ -56,9 +56,10 @@ static struct error *open_events(struct capture *capture)
     for (int attempt = 1;; attempt++) {
         for (size_t i = 0; i < plan->events.count; i++) {
             const struct channel *channel = &plan->events.items[i].channel;
-            TRY(error_context(
-                opened_init(&capture->opened[i], &channel->attributes, &capture->target),
-                "cannot record %s", capture->tables->sources.items[channel->source].name));
+            TRY(error_context(opened_open(&capture->opened[i], &channel->attributes,
+                                          &capture->target, &(struct opened_options){0}),
+                              "cannot record %s",
+                              capture->tables->sources.items[channel->source].name));
         }
         if (attempt == ATTACH_ATTEMPTS || !target_rescan(&capture->target))
             return NULL;

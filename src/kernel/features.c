@@ -14,16 +14,20 @@ struct perf_event_attr features_idle_event(void)
                                     .exclude_hv = 1};
 }
 
+struct error *features_refusal(int code, const struct perf_event_attr *attributes, int tid)
+{
+    struct error *error = error_new("%s", perf_explain_open(code, attributes, tid).text);
+    error->code = code;
+    return error;
+}
+
 struct error *features_try(const struct perf_event_attr *attributes, int tid)
 {
     int fd = perf_open(attributes, tid, tid < 0 ? sched_getcpu() : -1, -1, 0);
-    if (fd >= 0) {
-        close(fd);
-        return NULL;
-    }
-    struct error *error = error_new("%s", perf_explain_open(-fd, attributes, tid).text);
-    error->code = -fd;
-    return error;
+    if (fd < 0)
+        return features_refusal(-fd, attributes, tid);
+    close(fd);
+    return NULL;
 }
 
 static bool opens(const struct perf_event_attr *attributes)

@@ -1,7 +1,7 @@
 sources += files(
   'checkup.c',
   'child.c',
-  'features.c',
+  'event_open.c', 'features.c',
   'opened.c',
   'perf_open.c',
   'proc.c',

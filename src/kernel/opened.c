@@ -5,26 +5,43 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "kernel/features.h"
 #include "kernel/perf_open.h"
 
-static struct error *open_on_cpus(struct opened *opened, const struct perf_event_attr *attributes,
-                                  const struct target *target, int tid)
+struct request {
+    struct opened *opened;
+    struct perf_event_attr attributes;
+    const struct target *target;
+    const struct opened_options *options;
+};
+
+static struct error *open_instance(const struct request *request, int tid, size_t cpu_index,
+                                   int group_fd)
 {
+    const struct target *target = request->target;
     bool is_cgroup = target->kind == TARGET_CGROUP;
-    for (size_t i = 0; i < target->cpus.count; i++) {
-        struct opened_instance instance = {.cpu_index = i};
-        instance.fd = perf_open(attributes, is_cgroup ? target->cgroup_fd : tid,
-                                target->cpus.items[i], -1, is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-        if (instance.fd == -ESRCH)
-            return NULL;
-        if (instance.fd < 0) {
-            struct error *error =
-                error_new("%s", perf_explain_open(-instance.fd, attributes, tid).text);
-            error->code = -instance.fd;
-            return error;
-        }
-        ioctl(instance.fd, PERF_EVENT_IOC_ID, &instance.id);
-        vector_push(&opened->instances, instance);
+    int cpu = tid >= 0 && request->options->follows_threads ? -1 : target->cpus.items[cpu_index];
+    struct opened_instance instance = {.tid = tid, .cpu_index = cpu_index};
+    instance.fd = perf_open(&request->attributes, is_cgroup ? target->cgroup_fd : tid, cpu,
+                            group_fd, is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+    if (instance.fd == -ESRCH)
+        return NULL;
+    if (instance.fd < 0)
+        return features_refusal(-instance.fd, &request->attributes, tid);
+    ioctl(instance.fd, PERF_EVENT_IOC_ID, &instance.id);
+    vector_push(&request->opened->instances, instance);
+    return NULL;
+}
+
+static struct error *open_on_cpus(const struct request *request, int tid)
+{
+    if (tid >= 0 && request->options->follows_threads)
+        return open_instance(request, tid, 0, -1);
+    const struct id_list *cpus = &request->target->cpus;
+    const struct id_list *allowed = request->options->cpus;
+    for (size_t i = 0; i < cpus->count; i++) {
+        if (!allowed || !allowed->count || id_list_has(allowed, cpus->items[i]))
+            TRY(open_instance(request, tid, i, -1));
     }
     return NULL;
 }
@@ -37,23 +54,36 @@ static bool may_pass_over(const struct error *error, const struct target *target
            target->tids.items[0] != tid;
 }
 
-struct error *opened_init(struct opened *opened, const struct perf_event_attr *attributes,
-                          const struct target *target)
+static struct error *open_on_threads(const struct request *request)
 {
-    struct perf_event_attr placed = *attributes;
-    placed.disabled = 1;
-    placed.enable_on_exec = target->kind == TARGET_COMMAND;
-    placed.inherit = target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES;
-    if (target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP)
-        return open_on_cpus(opened, &placed, target, -1);
-
+    const struct target *target = request->target;
     vector_each (tid, &target->tids) {
-        struct error *error = open_on_cpus(opened, &placed, target, *tid);
+        struct error *error = open_on_cpus(request, *tid);
         if (error && !may_pass_over(error, target, *tid))
             return error;
         error_free(error);
     }
-    return opened->instances.count ? NULL : error_new("the target has exited");
+    bool has_any_cpu = !request->options->cpus || !request->options->cpus->count;
+    return has_any_cpu && !request->opened->instances.count ? error_new("the target has exited")
+                                                            : NULL;
+}
+
+struct error *opened_open(struct opened *opened, const struct perf_event_attr *attributes,
+                          const struct target *target, const struct opened_options *options)
+{
+    struct request request = {opened, *attributes, target, options};
+    bool is_command = target->kind == TARGET_COMMAND;
+    request.attributes.disabled = !options->leader;
+    request.attributes.enable_on_exec = is_command && !options->leader && !options->is_delayed;
+    request.attributes.inherit =
+        (is_command || target->kind == TARGET_PROCESSES) && !target->settings->skips_children;
+
+    if (options->leader) {
+        vector_each (leader, &options->leader->instances)
+            TRY(open_instance(&request, leader->tid, leader->cpu_index, leader->fd));
+        return NULL;
+    }
+    return target_has_whole_cpus(target) ? open_on_cpus(&request, -1) : open_on_threads(&request);
 }
 
 void opened_deinit(struct opened *opened)

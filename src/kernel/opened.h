@@ -7,7 +7,8 @@
 
 struct opened_instance {
     int fd;
-    size_t cpu_index; // into the target's CPUs
+    int tid;          // -1 for a whole CPU
+    size_t cpu_index; // into the target's CPUs; 0 if it follows its thread to any CPU
     uint64_t id;
 };
 
@@ -17,10 +18,19 @@ struct opened {
     size_t ended; // how many instances are known to have no task left
 };
 
+// Zeroed, these open an event by itself on each CPU of the target.
+struct opened_options {
+    const struct opened *leader; // of the group to join, which then enables it
+    const struct id_list *cpus;  // the only ones that its PMU has; NULL or empty for any
+    bool follows_threads;        // one descriptor for a thread, which cannot then have a ring
+    bool is_delayed;             // the command's exec does not enable it
+};
+
 // Opens it disabled. For a command, its exec enables it. Threads that have gone are passed over.
 // The error's message is the cause and remedy alone.
-MUST_USE struct error *opened_init(struct opened *opened, const struct perf_event_attr *attributes,
-                                   const struct target *target);
+MUST_USE struct error *opened_open(struct opened *opened, const struct perf_event_attr *attributes,
+                                   const struct target *target,
+                                   const struct opened_options *options);
 void opened_deinit(struct opened *opened);
 
 void opened_enable(const struct opened *opened, bool is_enabled);

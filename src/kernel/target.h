@@ -12,8 +12,10 @@ struct target_settings {
     struct id_list tids;
     struct id_list cpus;
     const char *cgroup;
+    const char *user; // a name or a number
     bool is_system_wide;
-    uint64_t timeout; // 0 for none
+    bool skips_children; // threads and processes that start later
+    uint64_t timeout;    // 0 for none
 };
 
 void target_settings_deinit(struct target_settings *settings);
@@ -44,6 +46,11 @@ bool target_is_named(const struct target_settings *settings);
 MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
                                    int command_pid);
 void target_deinit(struct target *target);
+
+static inline bool target_has_whole_cpus(const struct target *target)
+{
+    return target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP;
+}
 
 // Lists the threads of TARGET_PROCESSES afresh. True if any is new.
 bool target_rescan(struct target *target);
