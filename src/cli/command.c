@@ -64,7 +64,7 @@ static void add_refused(struct parser *parser, const char *refused)
 
 static void describe_to_getopt(struct parser *parser, const struct option_row *row, size_t index)
 {
-    int colons = !row->value ? 0 : row->value[0] == '[' ? 2 : 1;
+    int colons = !row->value ? 0 : row->value[0] == '[' || row->fallback ? 2 : 1;
     if (row->letter) {
         vector_push(&parser->letters, row->letter);
         for (int i = 0; i < colons; i++)
@@ -162,13 +162,21 @@ static struct error *misuse(const struct parser *parser, int code, const char *w
     return unknown_option(parser, spelling);
 }
 
-static struct error *apply_option(const struct parser *parser, int code, void *settings)
+static const char *take_value(const struct option_row *row, char *const *line)
+{
+    if (optarg || !row->fallback)
+        return optarg;
+    return line[optind] && line[optind][0] != '-' ? line[optind++] : row->fallback;
+}
+
+static struct error *apply_option(const struct parser *parser, int code, char *const *line,
+                                  void *settings)
 {
     const struct option_row *row = &parser->options.items[option_index(parser, code)].row;
     AUTO_FREE char *spelling = option_spelling(parser, code);
     if (!row->parse)
         return error_usage("%s does not support perf's option %s", parser->command->name, spelling);
-    struct error *error = row->parse(optarg, (char *)settings + row->offset);
+    struct error *error = row->parse(take_value(row, line), (char *)settings + row->offset);
     if (error)
         error->class = ERROR_USAGE;
     return error_context(error, "%s", spelling);
@@ -199,7 +207,7 @@ struct error *command_execute(const struct command *command, char *const *words,
             help_print_command(stdout, command);
             return NULL;
         }
-        TRY(apply_option(&parser, code, settings));
+        TRY(apply_option(&parser, code, line, settings));
     }
     invocation->operands = line + optind;
     struct error *error = command->run(settings, invocation);

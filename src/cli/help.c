@@ -27,6 +27,8 @@ static int print_spelling(FILE *out, const struct option_row *row)
         width += fprintf(out, "%s--%s", row->letter ? ", " : "  ", row->name);
     if (!row->value)
         return width;
+    if (row->fallback)
+        return width + fprintf(out, " [%s]", row->value);
     if (row->value[0] != '[')
         return width + fprintf(out, " %s", row->value);
     // A value that may be left out has to touch its option.

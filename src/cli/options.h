@@ -21,6 +21,10 @@ struct option_row {
     const char *help;
     option_parser *parse;
     size_t offset; // of its member in the group's struct
+
+    // If set, `value` is the next word as usual, but this stands in for it at the end of the line
+    // or before another option, as with perf's `report -g`.
+    const char *fallback;
 };
 
 struct option_group {

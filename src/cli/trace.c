@@ -51,7 +51,7 @@ static const struct option_row record_rows[] = {
     {0, "call-graph", "MODE", "dwarf[,BYTES] (the default), fp or none", option_call_graph,
      AT(capture.stacks)},
     {'F', "pf", "all|maj|min", "as perf's; every fault is recorded", option_severity,
-     AT(reader.filter.severity)},
+     AT(reader.filter.severity), .fallback = "maj"},
     {0, "no-syscalls", NULL, "as perf's; only faults are recorded", option_flag, AT(is_implied)},
     {0},
 };
@@ -167,7 +167,7 @@ static struct error *option_milliseconds(const char *text, void *member)
 
 static const struct option_row rows[] = {
     {'F', "pf", "all|maj|min", "which faults to show (default: all)", option_severity,
-     AT(reader.filter.severity)},
+     AT(reader.filter.severity), .fallback = "maj"},
     {0, "duration", "MS", "only faults that took more than this many milliseconds",
      option_milliseconds, AT(reader.filter.slower_than)},
     {'T', "time", NULL, "show the monotonic clock, and not the time from the start", option_flag,

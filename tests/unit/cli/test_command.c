@@ -24,6 +24,7 @@ static const struct option_group first = {
                    {'c', NULL, "N", "How many", option_number, AT(count)},
                    {0, "timeout", "TIME", "How long", option_duration, AT(timeout)},
                    {'p', "pid", "PID,...", "Which", option_ids, AT(pids)},
+                   {'g', "graph", "HOW", "Draw", option_text, AT(output), .fallback = "plain"},
                    {0},
                }};
 
@@ -66,6 +67,14 @@ static void values_reach_their_members(void **state)
         "quiet=1 quick=0 output=a json=b count=7 timeout=2000 pids=3;");
     assert_fails_with(EXECUTE(&reader, "--quic", "--out", "a"), "quiet=0 quick=1 output=a ");
     assert_fails_with(EXECUTE(&reader, "--json", "b"), "b: quiet=0 quick=0 output= json= ");
+}
+
+static void a_value_with_a_fallback_may_be_left_out(void **state)
+{
+    assert_fails_with(EXECUTE(&reader, "-g"), "output=plain ");
+    assert_fails_with(EXECUTE(&reader, "--graph", "-q"), "quiet=1 quick=0 output=plain ");
+    assert_fails_with(EXECUTE(&reader, "x", "-g", "a", "-q"), "x: quiet=1 quick=0 output=a ");
+    assert_fails_with(EXECUTE(&reader, "-ga"), "output=a ");
 }
 
 static void options_end_at_a_command(void **state)
@@ -112,8 +121,11 @@ static void help_comes_from_the_rows(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(values_reach_their_members), cmocka_unit_test(options_end_at_a_command),
-        cmocka_unit_test(mistakes_are_named),         cmocka_unit_test(options_of_perf_are_refused),
+        cmocka_unit_test(values_reach_their_members),
+        cmocka_unit_test(options_end_at_a_command),
+        cmocka_unit_test(mistakes_are_named),
+        cmocka_unit_test(options_of_perf_are_refused),
+        cmocka_unit_test(a_value_with_a_fallback_may_be_left_out),
         cmocka_unit_test(help_comes_from_the_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
