@@ -17,7 +17,7 @@ struct decoder *decoder_new(const struct decoder_settings *settings, struct tabl
     bool is_new;
     decoder->kernel = objects_get(&decoder->objects, "[kernel.kallsyms]", FILE_KERNEL, 0, &is_new);
     object_set_binary(decoder->kernel, settings->kernel);
-    decoder->walker = walker_new(tables, decoder->kernel);
+    decoder->walker = walker_new(decoder);
     return decoder;
 }
 
@@ -26,6 +26,10 @@ void decoder_free(struct decoder *decoder)
     vector_each (file, &decoder->tables->files)
         file->binary = NULL;
     walker_free(decoder->walker);
+    space_deinit(&decoder->modules);
+    map_each (entry, &decoder->cgroups)
+        free(entry->pointer);
+    map_deinit(&decoder->cgroups);
     tasks_deinit(&decoder->tasks);
     objects_deinit(&decoder->objects);
     free(decoder);
@@ -75,6 +79,53 @@ void decoder_add_task(struct decoder *decoder, int32_t pid, int32_t tid, const c
         task_rename(task, comm);
 }
 
+void decoder_add_module(struct decoder *decoder, const char *name, uint64_t start, uint64_t end)
+{
+    bool is_new;
+    struct object *module = objects_get(&decoder->objects, name, FILE_KERNEL, 1, &is_new);
+    module->borrows_binary = true;
+    module->binary = decoder->kernel->binary;
+    space_map(&decoder->modules, &(struct region){.start = start, .end = end, .object = module});
+}
+
+void decoder_set_kernel(struct decoder *decoder, struct binary *kernel)
+{
+    object_set_binary(decoder->kernel, kernel);
+    vector_each (object, &decoder->objects.all) {
+        if ((*object)->borrows_binary)
+            (*object)->binary = kernel;
+    }
+}
+
+struct object *decoder_jit(struct decoder *decoder, struct process *process)
+{
+    struct decoder_host *host = decoder->settings.host;
+    if (process->jit || !host->open_jit)
+        return process->jit;
+
+    // Process ids are reused, so each program gets an object of its own.
+    AUTO_FREE char *path = memory_format("/tmp/perf-%d.map", process->pid);
+    bool is_new;
+    process->jit =
+        objects_get(&decoder->objects, path, FILE_ANONYMOUS, process->code_version, &is_new);
+    if (is_new)
+        object_set_binary(process->jit, host->open_jit(host, process->pid));
+    return process->jit;
+}
+
+static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event)
+{
+    char *path = map_get_pointer(&decoder->cgroups, id);
+    if (!path) {
+        struct decoder_host *host = decoder->settings.host;
+        path = host->cgroup_path ? host->cgroup_path(host, id) : NULL;
+        path = path ? path : memory_string("");
+        map_put_pointer(&decoder->cgroups, id, path);
+    }
+    if (path[0])
+        event_set(event, FIELD_CGROUP, strings_intern(&decoder->tables->strings, path));
+}
+
 struct event decoder_event(struct decoder *decoder, enum event_type type, struct task *task,
                            source_id source, const struct sample *sample)
 {
@@ -93,6 +144,8 @@ struct event decoder_event(struct decoder *decoder, enum event_type type, struct
         if (region)
             event_set(&event, FIELD_MAPPING, region_mapping(region, decoder->tables));
     }
+    if (sample->has & PERF_SAMPLE_CGROUP)
+        set_cgroup(decoder, sample->cgroup, &event);
     if (sample->page_size)
         event_set(&event, FIELD_PAGE_SIZE, sample->page_size);
     return event;
@@ -163,6 +216,7 @@ struct error *decoder_next_segment(struct decoder *decoder)
     walker_forget(decoder->walker);
 
     decoder->kernel->is_marked = true;
+    space_mark_objects(&decoder->modules);
     tasks_mark_objects(&decoder->tasks);
     objects_sweep(&decoder->objects);
     return NULL;

@@ -47,6 +47,13 @@ struct decoder_host {
     // Optional. Tells of a process as it is now, through decoder_add_task() and
     // decoder_add_mapping(), and returns the present time.
     uint64_t (*reread)(struct decoder_host *host, struct decoder *decoder, int32_t pid);
+
+    // Optional. The path of a cgroup that no record has named, for the caller to free, or NULL.
+    char *(*cgroup_path)(struct decoder_host *host, uint64_t id);
+
+    // Optional. The functions that the process lists in /tmp/perf-PID.map, for the caller to free,
+    // or NULL. It is asked when a frame first lies in that process's anonymous memory.
+    struct binary *(*open_jit)(struct decoder_host *host, int32_t pid);
 };
 
 struct decoder_settings {
@@ -78,6 +85,12 @@ bool decoder_knows_task(const struct decoder *decoder, int32_t tid);
 // What records have not told, such as what was there before they began. Neither replaces anything.
 void decoder_add_task(struct decoder *decoder, int32_t pid, int32_t tid, const char *comm);
 void decoder_add_mapping(struct decoder *decoder, const struct mapping_news *news);
+
+// Kernel frames between these addresses belong to the module `name`. Call it before any sample.
+void decoder_add_module(struct decoder *decoder, const char *name, uint64_t start, uint64_t end);
+
+// Takes over the kernel's binary, where the settings had none. Call it before any kernel frame.
+void decoder_set_kernel(struct decoder *decoder, struct binary *kernel);
 
 // Records may be missing from here until `until`. No duration will reach across.
 void decoder_gap(struct decoder *decoder, uint64_t until);

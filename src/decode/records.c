@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "base/memory.h"
 #include "decode/faults.h"
 #include "decode/mappings.h"
 #include "decode/state.h"
@@ -131,6 +132,16 @@ static struct error *take_loss(struct decoder *decoder, struct record *record)
     return sink_take(decoder->sink, &event);
 }
 
+static void take_cgroup(struct decoder *decoder, struct record *record)
+{
+    uint64_t id = cursor_u64(&record->in);
+    const char *path = cursor_string(&record->in);
+    if (record->in.failed)
+        return;
+    free(map_get_pointer(&decoder->cgroups, id));
+    map_put_pointer(&decoder->cgroups, id, memory_string(path));
+}
+
 static struct error *take(struct decoder *decoder, struct record *record)
 {
     switch (record->type) {
@@ -145,6 +156,9 @@ static struct error *take(struct decoder *decoder, struct record *record)
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         take_switch(decoder, record);
+        return NULL;
+    case PERF_RECORD_CGROUP:
+        take_cgroup(decoder, record);
         return NULL;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:

@@ -14,6 +14,8 @@ struct decoder {
     struct objects objects;
     struct object *kernel;
     struct walker *walker;
+    struct space modules; // of the kernel
+    struct map cgroups;   // from an id to its path, which is owned, and empty if not known
 
     uint64_t now;       // the time of the latest record
     uint64_t gap_start; // of the latest stretch in which records may be missing
@@ -26,6 +28,9 @@ struct task *decoder_task(struct decoder *decoder, int32_t pid, int32_t tid);
 // The region at an address that the task is known to have used. mremap() makes no record, so an
 // address with no region is looked up in /proc.
 struct region *decoder_used_region(struct decoder *decoder, struct task *task, uint64_t address);
+
+// The object that stands for the code in a process's anonymous memory, or NULL if there is none.
+struct object *decoder_jit(struct decoder *decoder, struct process *process);
 
 // An event with the fields that every sample gives.
 struct event decoder_event(struct decoder *decoder, enum event_type type, struct task *task,

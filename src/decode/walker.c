@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "binary/unwind.h"
+#include "decode/state.h"
 
 enum {
     CACHE_SIZE = 1 << 15,
@@ -24,8 +25,8 @@ struct place {
 };
 
 struct walker {
+    struct decoder *decoder;
     struct tables *tables;
-    struct object *kernel;
     enum arch arch;
     struct place cache[CACHE_SIZE];
 
@@ -44,11 +45,12 @@ struct walker {
     } last[DEPTH_LIMIT];
 };
 
-struct walker *walker_new(struct tables *tables, struct object *kernel)
+struct walker *walker_new(struct decoder *decoder)
 {
+    struct tables *tables = decoder->tables;
     struct walker *walker = NEW(struct walker);
     walker->tables = tables;
-    walker->kernel = kernel;
+    walker->decoder = decoder;
     walker->arch = tables->origin.machine ? arch_from_name(tables->origin.machine) : ARCH_OTHER;
     return walker;
 }
@@ -84,9 +86,12 @@ static void resolve(struct walker *walker, struct place *place)
     uint64_t offset = place->address;
     const struct region *region;
     if (place->code_version == KERNEL_VERSION) {
-        file = object_file(walker->kernel, walker->tables);
+        region = space_find(&walker->decoder->modules, place->address);
+        file = object_file(region ? region->object : walker->decoder->kernel, walker->tables);
     } else if ((region = code_region(walker, place))) {
-        file = object_file(region->object, walker->tables);
+        bool is_anonymous = region->object->kind == FILE_ANONYMOUS;
+        struct object *jit = is_anonymous ? decoder_jit(walker->decoder, walker->process) : NULL;
+        file = object_file(jit ? jit : region->object, walker->tables);
         offset = offset_in(region, place->address);
     }
     place->is_code = file != 0;

@@ -4,9 +4,10 @@
 #include "decode/sample.h"
 #include "model/tasks.h"
 
+struct decoder;
 struct walker;
 
-struct walker *walker_new(struct tables *tables, struct object *kernel);
+struct walker *walker_new(struct decoder *decoder);
 void walker_free(struct walker *walker);
 
 // Kernel frames and user frames form one stack.

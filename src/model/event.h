@@ -70,7 +70,8 @@ enum event_flag {
     FIELD(MAJOR_FAULTS, major_faults)                                                \
     FIELD(USER_TIME, user_time)                                                      \
     FIELD(SYSTEM_TIME, system_time)                                                  \
-    FIELD(BYTES_READ, bytes_read) /* from storage */
+    FIELD(BYTES_READ, bytes_read) /* from storage */                                 \
+    FIELD(CGROUP, cgroup)         /* the string_id of its path */
 
 enum event_field {
 #define FIELD(tag, name) FIELD_##tag,

@@ -34,7 +34,7 @@ struct object *objects_supersede(struct objects *objects, const struct object *o
 
 static void object_free(struct object *object)
 {
-    if (object->binary)
+    if (object->binary && !object->borrows_binary)
         binary_free(object->binary);
     free(object->build_id);
     free(object->path);

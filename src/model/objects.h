@@ -14,6 +14,7 @@ struct object {
     uint64_t size;
     char *build_id;        // in hexadecimal, or NULL
     struct binary *binary; // owned; NULL until it is mapped as code, and if it cannot be read
+    bool borrows_binary;   // not owned after all: a module's symbols are among the kernel's
 
     uint64_t code_stamp; // the version of the file that was opened as code; 0 before any attempt
     bool is_marked;

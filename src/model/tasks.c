@@ -71,6 +71,7 @@ struct task *tasks_fork(struct tasks *tasks, const struct task *parent, int32_t 
 void tasks_exec(struct tasks *tasks, struct task *task)
 {
     space_deinit(&task->process->space);
+    task->process->jit = NULL;
     task->process->code_version = ++tasks->code_versions;
     // When another thread runs exec, the leader exits and that thread takes its id.
     task->exit_time = 0;
@@ -111,6 +112,8 @@ void tasks_mark_objects(const struct tasks *tasks)
         struct process *process = ((struct task *)entry->pointer)->process;
         if (!map_get(&seen, (uintptr_t)process))
             space_mark_objects(&process->space);
+        if (process->jit)
+            process->jit->is_marked = true;
         map_put(&seen, (uintptr_t)process, true);
     }
 }

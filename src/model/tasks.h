@@ -14,6 +14,7 @@ struct process {
     struct space space;
     uint64_t code_version; // equal only for spaces that hold the same code at the same addresses
     uint64_t reread_time;  // when its mappings were last read from /proc
+    struct object *jit;    // what names the code in its anonymous memory, once that has run
 };
 
 // Time that a thread has spent off the CPU.
