@@ -1,6 +1,7 @@
 sources += files(
   'command.c',
   'doctor.c',
+  'event_options.c',
   'filter_options.c',
   'help.c',
   'live.c',

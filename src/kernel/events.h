@@ -35,3 +35,15 @@ struct event_list {
 MUST_USE struct error *event_list_parse(struct event_list *list, const char *text);
 
 void event_list_deinit(struct event_list *list);
+
+// Where the kernel describes its events.
+struct event_roots {
+    const char *pmus;
+    const char *tracefs; // NULL for wherever tracefs_open() finds it
+};
+
+#define EVENT_ROOTS_OF_HOST ((struct event_roots){.pmus = "/sys/bus/event_source/devices"})
+
+// As event_list_parse(), for the machine that `roots` describe.
+MUST_USE struct error *event_list_parse_under(struct event_list *list, const char *text,
+                                              const struct event_roots *roots);
