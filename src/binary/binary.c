@@ -124,7 +124,7 @@ static void read_symbols(struct binary *binary)
     }
     if (elf_symbols_load(binary->file, SHT_SYMTAB, &binary->symbols))
         return;
-    binary->debug_file = debug_file_open(binary->file, binary->path);
+    binary_debug_file(binary);
     if (binary->debug_file && elf_symbols_load(binary->debug_file, SHT_SYMTAB, &binary->symbols))
         return;
     binary->is_stripped = true;
@@ -199,4 +199,16 @@ bool binary_find_function(struct binary *binary, uint64_t place, struct binary_f
         return false;
     out->start += place - address;
     return true;
+}
+
+struct elf_file *binary_elf_file(struct binary *binary)
+{
+    return binary->file;
+}
+
+struct elf_file *binary_debug_file(struct binary *binary)
+{
+    if (binary->file && !binary->debug_file)
+        binary->debug_file = debug_file_open(binary->file, binary->path);
+    return binary->debug_file;
 }

@@ -50,3 +50,7 @@ const struct binary_section *binary_sections(struct binary *binary, size_t *coun
 // The function that holds `place`. One that has unwind rules but no symbol is named for the
 // address where it starts, as in `sqlite3+0x1a0b80`.
 bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out);
+
+// For readers of other sections: the ELF file, and its separate debug file. Either may be NULL.
+struct elf_file *binary_elf_file(struct binary *binary);
+struct elf_file *binary_debug_file(struct binary *binary);

@@ -3,3 +3,5 @@ sources += files(
   'elf_file.c', 'elf_symbols.c', 'expression.c', 'kallsyms.c', 'plt.c', 'rules.c', 'symbols.c',
   'locator.c', 'unwind.c', 'x86_64.c')
 libraries += [dependency('libelf'), dependency('zlib'), cc.find_library('iberty')]
+sources += files('dwarf_lines.c')
+libraries += dependency('libdw')

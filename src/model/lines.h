@@ -19,3 +19,6 @@ struct source_places {
 // last in the frame's own function. There is always that last one, though it may have no path.
 // Each frame is looked up once. The result is valid until the next call.
 struct source_places lines_of_frame(struct tables *tables, frame_id frame);
+
+// For the tables, which own what has been looked up. Takes NULL.
+void source_lines_free(struct source_lines *lines);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "binary/binary.h"
 #include "binary/locator.h"
+#include "model/lines.h"
 
 static void start_segment(struct tables *tables)
 {
@@ -31,7 +32,7 @@ static void end_segment(struct tables *tables)
     intern_index_deinit(&tables->thread_index);
     intern_index_deinit(&tables->mapping_index);
     tables->named_frames = 0;
-    free(TAKE(tables->lines));
+    source_lines_free(TAKE(tables->lines));
 }
 
 struct tables *tables_new(void)

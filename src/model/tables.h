@@ -116,7 +116,7 @@ struct tables {
 
     struct intern_index file_index, frame_index, stack_index, thread_index, mapping_index;
     size_t named_frames;
-    struct lines *lines; // what lines.h has looked up, or NULL
+    struct source_lines *lines; // what lines.h has looked up, or NULL
 };
 
 struct tables *tables_new(void);
