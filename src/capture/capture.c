@@ -37,6 +37,7 @@ struct capture {
 
     bool has_baseline;
     struct totals baseline;
+    uint64_t delayed_until; // 0 once every event is enabled
     uint64_t last_tick;
     size_t objects_at_segment_start;
 };
@@ -47,6 +48,28 @@ static void close_events(struct capture *capture)
         opened_deinit(&capture->opened[i]);
 }
 
+static struct error *open_event(struct capture *capture, size_t index)
+{
+    const struct planned_event *event = &capture->plan.events.items[index];
+    struct opened_options options = {
+        .leader = event->leader ? &capture->opened[event->leader - 1] : NULL,
+        .cpus = event->cpus,
+        .is_delayed = event->is_delayed,
+    };
+    return error_context(opened_open(&capture->opened[index], &event->channel.attributes,
+                                     &capture->target, &options),
+                         "cannot record %s",
+                         capture->tables->sources.items[event->channel.source].name);
+}
+
+static void enable_events(struct capture *capture, bool are_delayed)
+{
+    for (size_t i = 0; i < capture->plan.events.count; i++) {
+        if (capture->plan.events.items[i].is_delayed == are_delayed)
+            opened_enable(&capture->opened[i], true);
+    }
+}
+
 // A thread that starts while we attach may inherit all of the events, some or none, and nothing
 // tells which. So if there are new threads afterwards, we start again.
 static struct error *open_events(struct capture *capture)
@@ -54,13 +77,8 @@ static struct error *open_events(struct capture *capture)
     const struct plan *plan = &capture->plan;
     capture->opened = NEW_ARRAY(struct opened, plan->events.count);
     for (int attempt = 1;; attempt++) {
-        for (size_t i = 0; i < plan->events.count; i++) {
-            const struct channel *channel = &plan->events.items[i].channel;
-            TRY(error_context(opened_open(&capture->opened[i], &channel->attributes,
-                                          &capture->target, &(struct opened_options){0}),
-                              "cannot record %s",
-                              capture->tables->sources.items[channel->source].name));
-        }
+        for (size_t i = 0; i < plan->events.count; i++)
+            TRY(open_event(capture, i));
         if (attempt == ATTACH_ATTEMPTS || !target_rescan(&capture->target))
             return NULL;
         close_events(capture);
@@ -82,12 +100,12 @@ static struct error *connect_events(struct capture *capture)
     return NULL;
 }
 
-static void start_decoder(struct capture *capture, const struct features *features, char **command)
+static void start_decoder(struct capture *capture, char **command)
 {
     struct origin *origin = &capture->tables->origin;
     host_describe(origin);
     origin->call_graph = capture->plan.call_graph;
-    origin->sees_kernel = features->sees_kernel;
+    origin->sees_kernel = capture->plan.sees_kernel;
     for (size_t i = 0; capture->target.kind == TARGET_COMMAND && command[i]; i++)
         vector_push(&origin->command, memory_string(command[i]));
 
@@ -97,7 +115,7 @@ static void start_decoder(struct capture *capture, const struct features *featur
         .kernel = TAKE(capture->kernel),
         .ignored_pid = getpid(),
         .has_no_swap = !proc_has_swap(),
-        .sees_switches = true,
+        .sees_switches = !capture->settings->skips_faults,
     };
     capture->decoder = decoder_new(&settings, capture->tables, capture->sink);
     capture->merge = merge_new(&capture->target.cpus, &capture->plan, capture->readers,
@@ -118,10 +136,11 @@ static struct error *begin(struct capture *capture)
     origin->start_time = capture->last_tick = clock_now();
     uint64_t timeout = capture->settings->target.timeout;
     capture->supervisor.deadline = timeout ? origin->start_time + timeout : 0;
+    uint64_t delay = capture->settings->sampling.delay;
+    capture->delayed_until = delay ? origin->start_time + delay : 0;
 
     if (capture->target.kind != TARGET_COMMAND) {
-        for (size_t i = 0; i < capture->plan.events.count; i++)
-            opened_enable(&capture->opened[i], true);
+        enable_events(capture, false);
         // The baseline after, and the totals before: a fault at the edge is never called hidden.
         capture->has_baseline = target_read_totals(&capture->target, &capture->baseline);
         learn_existing_tasks(capture);
@@ -134,17 +153,15 @@ static struct error *begin(struct capture *capture)
 static struct error *start(struct capture *capture, char **command)
 {
     const struct capture_settings *settings = capture->settings;
-    struct features features;
     TRY(supervisor_init(&capture->supervisor, command, settings->takes_standard_output));
     TRY(target_init(&capture->target, &settings->target, capture->supervisor.child.pid));
     capture->kernel = binary_from_kallsyms("/proc/kallsyms");
     binary_read_ahead(capture->kernel);
-    TRY(features_probe(&features));
-    plan_init(&capture->plan, settings, &features, capture->tables);
+    TRY(plan_init(&capture->plan, settings, &capture->target, capture->tables));
     TRY(readers_open(&capture->target.cpus, &capture->plan, settings->ring_size,
                      &capture->readers));
     TRY(open_events(capture));
-    start_decoder(capture, &features, command);
+    start_decoder(capture, command);
     TRY(connect_events(capture));
     TRY(readers_start(capture->readers));
     return begin(capture);
@@ -181,6 +198,10 @@ struct error *capture_step(struct capture *capture)
     if (supervisor_is_done(&capture->supervisor))
         return NULL;
     eventfd_read(wake_fd, &(eventfd_t){0});
+    if (capture->delayed_until && clock_now() >= capture->delayed_until) {
+        enable_events(capture, true);
+        capture->delayed_until = 0;
+    }
 
     uint64_t until;
     TRY(merge_round(capture->merge, false, &until));
@@ -203,7 +224,7 @@ static bool read_totals(struct capture *capture, struct totals *out)
 {
     if (capture->target.kind == TARGET_COMMAND) {
         *out = child_totals(&capture->supervisor.child);
-        return true;
+        return !capture->settings->target.skips_children;
     }
     if (!capture->has_baseline || !target_read_totals(&capture->target, out))
         return false;

@@ -3,6 +3,7 @@ sources += files(
   'host.c',
   'merge.c',
   'placement.c',
+  'sampling.c',
   'plan.c',
   'queue.c',
   'readers.c',

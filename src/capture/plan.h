@@ -3,7 +3,6 @@
 
 #include "capture/settings.h"
 #include "decode/decoder.h"
-#include "kernel/features.h"
 
 // Each CPU has a ring for each lane.
 enum lane {
@@ -19,17 +18,22 @@ enum lane {
 struct planned_event {
     struct channel channel;
     enum lane lane;
+    size_t leader;              // 1 + the index of the event whose group it joins, or 0
+    const struct id_list *cpus; // the only ones to open it on; NULL or empty for any
+    bool is_delayed;
 };
 
 struct plan {
     VECTOR(struct planned_event) events;
     enum call_graph call_graph;
+    bool sees_kernel;
     const struct perf_event_attr *stack_layout; // of LANE_STACKS; NULL if that is not used
 };
 
-// Adds a source to `tables` for each thing that is sampled.
-void plan_init(struct plan *plan, const struct capture_settings *settings,
-               const struct features *features, struct tables *tables);
+// Adds a source to `tables` for each thing that is sampled. The first event is on every CPU of the
+// target. The plan needs plan_deinit() even if this fails.
+MUST_USE struct error *plan_init(struct plan *plan, const struct capture_settings *settings,
+                                 const struct target *target, struct tables *tables);
 void plan_deinit(struct plan *plan);
 
 // The channel of a sample in LANE_MAIN that carries another profiler's id, or NULL.

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernel/events.h"
 #include "kernel/target.h"
 #include "model/origin.h"
 
@@ -13,11 +14,25 @@ struct stack_settings {
     uint32_t bytes; // of stack to copy for DWARF; 0 for the default
 };
 
+// Events to sample. An event's own period= or freq= wins over these rates.
+struct sampling_settings {
+    struct event_list events;
+    uint64_t period; // 0 to go by frequency
+    uint64_t
+        frequency;  // 0 for the default: every hit of a tracepoint, and 4,000 a second of the rest
+    uint64_t delay; // before the first sample
+    bool wants_addresses;
+    bool skips_user;
+    bool skips_kernel;
+};
+
 struct capture_settings {
     struct target_settings target;
     struct stack_settings stacks;
-    size_t ring_size; // of each CPU, in bytes; 0 to fit the locked-memory limit
-    bool
-        takes_standard_output; // for the recording, so the command gets standard error in its place
-    bool keeps_ids;            // one segment however large, for a sink that cannot let go of ids
+    struct sampling_settings sampling;
+    bool skips_faults;
+    bool wants_cgroups;
+    size_t ring_size;           // of each CPU, in bytes; 0 to fit the locked-memory limit
+    bool takes_standard_output; // for the recording, so the command gets standard error instead
+    bool keeps_ids;             // one segment however large, for a sink that cannot let go of ids
 };

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/capture.h"
+#include "capture/sampling.h"
 #include "formats/recording_writer.h"
 
 #define AT(member) offsetof(struct target_settings, member)
@@ -16,6 +17,9 @@ static const struct option_row target_rows[] = {
     {'a', "all-cpus", NULL, "the whole machine", option_flag, AT(is_system_wide)},
     {'C', "cpu", "CPUS", "whatever runs on these CPUs, as in 0,2-3", option_ids, AT(cpus)},
     {'G', "cgroup", "CGROUP", "this cgroup, and those under it", option_text, AT(cgroup)},
+    {'u', "uid", "USER", "this user's processes", option_text, AT(user)},
+    {0, "no-inherit", NULL, "not the threads and processes that start later", option_flag,
+     AT(skips_children)},
     {0, "timeout", "TIME", "stop after this long, as in 5s", option_duration, AT(timeout)},
     {0},
 };
@@ -47,6 +51,20 @@ struct error *option_call_graph(const char *text, void *member)
             return NULL;
     }
     return text_not_among(text, "a way to take stacks", modes);
+}
+
+struct error *option_positive(const char *text, void *member)
+{
+    TRY(option_number(text, member));
+    return *(uint64_t *)member ? NULL : error_usage("it must be at least 1");
+}
+
+struct error *option_frequency(const char *text, void *member)
+{
+    if (strcmp(text, "max") != 0)
+        return option_positive(text, member);
+    *(uint64_t *)member = sampling_frequency_limit();
+    return NULL;
 }
 
 struct error *option_ring_size(const char *text, void *member)
@@ -108,30 +126,39 @@ struct error *live_capture(const struct capture_settings *settings, struct invoc
 
 struct tee {
     struct sink sink;
-    struct sink *first;
-    struct sink *second;
+    struct sink *writer;
+    struct sink *follower; // may be NULL
+    struct live_recording *recording;
 };
 
-static struct error *take_twice(struct sink *sink, const struct event *event)
+static struct error *take_and_count(struct sink *sink, const struct event *event)
 {
     struct tee *tee = CONTAINER_OF(sink, struct tee, sink);
-    TRY(sink_take(tee->first, event));
-    return sink_take(tee->second, event);
+    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE)
+        tee->recording->samples += event_count(event);
+    else if (event->type == EVENT_LOSS)
+        tee->recording->lost += event_count(event);
+    TRY(sink_take(tee->writer, event));
+    return tee->follower ? sink_take(tee->follower, event) : NULL;
 }
 
 struct error *live_record(const struct capture_settings *settings, struct invocation *invocation,
-                          const char *path, struct tables *tables, struct sink *if_unreadable,
-                          const char **written)
+                          struct tables *tables, struct live_recording *recording)
 {
-    path = path ? path : "pfprof.data";
+    if (!recording->path)
+        recording->path = "pfprof.data";
     AUTO(recording_writer) struct recording_writer *writer = NULL;
-    TRY(recording_writer_open(path, tables, &writer));
-    *written = recording_writer_is_file(writer) ? path : NULL;
+    TRY(recording_writer_open(recording->path, tables, &writer));
+    recording->is_readable = recording_writer_is_file(writer);
 
+    struct tee tee = {{take_and_count},
+                      recording_writer_sink(writer),
+                      recording->is_readable ? NULL : recording->if_unreadable,
+                      recording};
     struct capture_settings adjusted = *settings;
-    adjusted.keeps_ids = !*written && if_unreadable;
-    adjusted.takes_standard_output = strcmp(path, "-") == 0;
-    struct tee tee = {{take_twice}, recording_writer_sink(writer), if_unreadable};
-    return capture_into(&adjusted, invocation, tables, adjusted.keeps_ids ? &tee.sink : tee.first,
-                        writer);
+    adjusted.keeps_ids = tee.follower;
+    adjusted.takes_standard_output = strcmp(recording->path, "-") == 0;
+    TRY(capture_into(&adjusted, invocation, tables, &tee.sink, writer));
+    recording->size = recording_writer_size(writer);
+    return NULL;
 }

@@ -10,6 +10,8 @@
 
 extern const struct option_group target_options; // into a struct target_settings
 option_parser option_call_graph;                 // struct stack_settings
+option_parser option_positive;                   // uint64_t
+option_parser option_frequency;                  // uint64_t: samples a second, or "max"
 option_parser option_ring_size;                  // size_t: bytes, rounded up to a power of two
 
 // Whether the user named anything to watch. The operands are the command.
@@ -25,10 +27,18 @@ MUST_USE struct error *live_capture(const struct capture_settings *settings,
                                     struct invocation *invocation, struct tables *tables,
                                     struct sink *sink);
 
-// The same, into a recording at `path`, or at pfprof.data if that is NULL. `*written` gets the
-// path to read it back from. Where there is none, as with a pipe, it gets NULL, and `if_unreadable`
-// (which may be NULL) is sent the events as they come.
+struct live_recording {
+    const char *path;           // NULL becomes pfprof.data
+    struct sink *if_unreadable; // if not NULL, it is sent what cannot be read back
+
+    // Results.
+    bool is_readable; // from its path, as a pipe is not
+    uint64_t size;
+    uint64_t samples;
+    uint64_t lost;
+};
+
+// The same, into a recording.
 MUST_USE struct error *live_record(const struct capture_settings *settings,
-                                   struct invocation *invocation, const char *path,
-                                   struct tables *tables, struct sink *if_unreadable,
-                                   const char **written);
+                                   struct invocation *invocation, struct tables *tables,
+                                   struct live_recording *recording);

@@ -8,6 +8,8 @@ sources += files(
   'options.c',
   'output.c',
   'reader.c',
+  'record.c',
+  'recorder.c',
   'report.c',
   'run.c',
   'summary.c',

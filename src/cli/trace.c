@@ -36,11 +36,10 @@ static struct error *record(void *untyped, struct invocation *invocation)
     default_to_every_cpu(&settings->capture.target, invocation);
 
     AUTO(tables) struct tables *tables = tables_new();
-    const char *written = NULL;
-    struct error *error =
-        live_record(&settings->capture, invocation, settings->output, tables, NULL, &written);
-    if (!error && written)
-        reader_notice("wrote %s; read it with 'pfprof trace -i'", written);
+    struct live_recording recording = {.path = settings->output};
+    struct error *error = live_record(&settings->capture, invocation, tables, &recording);
+    if (!error && recording.is_readable)
+        reader_notice("wrote %s; read it with 'pfprof trace -i'", recording.path);
     release_settings(settings);
     return error;
 }
@@ -199,9 +198,9 @@ const struct command trace_command = {
                {&reader_options, AT(reader)},
                {&filter_options, AT(reader.filter)}},
     .refused = "-D --delay -e --event --expr -f --force -m --mmap-pages -s --summary -S "
-               "--with-summary -u --uid -v --verbose --errno-summary --failure --filter "
+               "--with-summary -v --verbose --errno-summary --failure --filter "
                "--filter-pids --kernel-syscall-graph --libtraceevent_print --map-dump --max-stack "
-               "--min-stack --no-inherit --print-sample --proc-map-timeout --sched "
+               "--min-stack --print-sample --proc-map-timeout --sched "
                "--show-on-off-events --switch-off --switch-on --syscalls --tool_stats",
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 
@@ -77,6 +78,18 @@ void proc_list_threads(int pid, struct id_list *out)
 {
     AUTO_FREE char *path = memory_format("/proc/%d/task", pid);
     list_numbers(path, out);
+}
+
+void proc_list_owned(uid_t user, struct id_list *out)
+{
+    AUTO_VECTOR struct id_list all = {0};
+    proc_list_processes(&all);
+    vector_each (pid, &all) {
+        AUTO_FREE char *directory = memory_format("/proc/%d", *pid);
+        struct stat status;
+        if (stat(directory, &status) == 0 && status.st_uid == user)
+            vector_push(out, *pid);
+    }
 }
 
 static bool read_stat(const char *directory, uint64_t fields[STAT_FIELD_COUNT])

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/ids.h"
 
@@ -34,6 +35,9 @@ struct proc_mapping {
 // These append to `out`.
 void proc_list_processes(struct id_list *out);
 void proc_list_threads(int pid, struct id_list *out);
+
+// The processes of one user.
+void proc_list_owned(uid_t user, struct id_list *out);
 
 // Appends the descendants of the processes that are in `pids`.
 void proc_add_descendants(struct id_list *pids);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <mntent.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -20,7 +21,7 @@ void target_settings_deinit(struct target_settings *settings)
 bool target_is_named(const struct target_settings *settings)
 {
     return settings->pids.count || settings->tids.count || settings->cpus.count ||
-           settings->cgroup || settings->is_system_wide;
+           settings->cgroup || settings->user || settings->is_system_wide;
 }
 
 static struct error *choose_cpus(struct target *target)
@@ -84,6 +85,17 @@ static struct error *add_owners(struct target *target, const struct id_list *ids
     return NULL;
 }
 
+static struct error *add_owned(struct target *target, const char *user)
+{
+    char *end;
+    uid_t id = (uid_t)strtoul(user, &end, 10);
+    const struct passwd *account = getpwnam(user);
+    if (!account && (*end || end == user))
+        return error_usage("there is no user '%s'", user);
+    proc_list_owned(account ? account->pw_uid : id, &target->pids);
+    return target->pids.count ? NULL : error_new("user %s has no processes", user);
+}
+
 bool target_rescan(struct target *target)
 {
     if (target->kind != TARGET_PROCESSES)
@@ -110,15 +122,16 @@ struct error *target_init(struct target *target, const struct target_settings *s
                           int command_pid)
 {
     *target = (struct target){.kind = TARGET_CPUS, .settings = settings, .cgroup_fd = -1};
-    if (!!settings->pids.count + !!settings->tids.count +
+    if (!!settings->pids.count + !!settings->tids.count + !!settings->user +
             (settings->cgroup || settings->is_system_wide) >
         1)
-        return error_usage("choose one target: -p, -t, or -a and -G");
+        return error_usage("choose one target: -p, -t, -u, or -a and -G");
     TRY(choose_cpus(target));
 
-    if (settings->pids.count) {
+    if (settings->pids.count || settings->user) {
         target->kind = TARGET_PROCESSES;
-        TRY(add_owners(target, &settings->pids, "process"));
+        TRY(settings->user ? add_owned(target, settings->user)
+                           : add_owners(target, &settings->pids, "process"));
         target_rescan(target);
     } else if (settings->tids.count) {
         target->kind = TARGET_THREADS;
@@ -180,7 +193,8 @@ static bool read_task_totals(const struct target *target, struct totals *out)
 
 bool target_read_totals(const struct target *target, struct totals *out)
 {
-    if (!target->has_all_cpus || target->kind == TARGET_CGROUP || target->kind == TARGET_COMMAND)
+    if (!target->has_all_cpus || target->kind == TARGET_CGROUP || target->kind == TARGET_COMMAND ||
+        target->settings->user || target->settings->skips_children)
         return false;
     return target->kind == TARGET_CPUS ? read_machine_totals(out) : read_task_totals(target, out);
 }

@@ -8,6 +8,7 @@ program_settings = {
   'override_options': ['b_lto=false'],
 }
 
+executable('phases', 'phases.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 foreach name : ['crowd', 'family', 'held', 'hidden', 'kinds', 'refuse', 'stacks', 'storm', 'waiting']
   executable(name, name + '.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 endforeach

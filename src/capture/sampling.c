@@ -1,0 +1,65 @@
+#include "capture/sampling.h"
+
+#include "base/file.h"
+#include "kernel/event_open.h"
+#include "kernel/features.h"
+
+static const uint64_t DEFAULT_FREQUENCY = 4000;
+
+struct error *sampling_add_default(struct event_list *events, bool *has_cycles)
+{
+    struct perf_event_attr cycles = features_idle_event();
+    cycles.type = PERF_TYPE_HARDWARE;
+    cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+    cycles.sample_period = UINT32_MAX; // a PMU without an interrupt can count, but not sample
+    struct error *error = features_try(&cycles, 0);
+    *has_cycles = !error || !event_is_unsupported(error);
+    error_free(error);
+
+    size_t first = events->count;
+    TRY(event_list_parse(events, *has_cycles ? "cycles" : "cpu-clock"));
+    for (size_t i = first; i < events->count; i++)
+        events->items[i].wants_most_precise = *has_cycles;
+    return NULL;
+}
+
+uint64_t sampling_frequency_limit(void)
+{
+    return (uint64_t)file_read_number("/proc/sys/kernel/perf_event_max_sample_rate",
+                                      (int64_t)DEFAULT_FREQUENCY);
+}
+
+static void set_rate(const struct sampling_settings *settings, struct perf_event_attr *attributes)
+{
+    bool is_occurrence =
+        attributes->type == PERF_TYPE_TRACEPOINT || attributes->type == PERF_TYPE_BREAKPOINT;
+    if (settings->period || (is_occurrence && !settings->frequency)) {
+        attributes->sample_period = MAX(settings->period, 1);
+    } else {
+        attributes->freq = 1;
+        attributes->sample_freq = settings->frequency ? settings->frequency : DEFAULT_FREQUENCY;
+    }
+}
+
+void sampling_apply(const struct sampling_settings *settings, struct event_spec *event)
+{
+    struct perf_event_attr *attributes = &event->attributes;
+    if (!attributes->sample_period)
+        set_rate(settings, attributes);
+    if (attributes->freq)
+        attributes->sample_freq = MIN(attributes->sample_freq, sampling_frequency_limit());
+
+    // Asked for its period, a software event gives a sample at every occurrence.
+    if (attributes->freq || attributes->sample_period == 1)
+        attributes->sample_type |= PERF_SAMPLE_PERIOD;
+    if (attributes->type == PERF_TYPE_TRACEPOINT)
+        attributes->sample_type |= PERF_SAMPLE_RAW;
+    if (settings->wants_addresses)
+        attributes->sample_type |= PERF_SAMPLE_ADDR;
+
+    if (settings->skips_user || settings->skips_kernel) {
+        attributes->exclude_user = settings->skips_user;
+        attributes->exclude_kernel = settings->skips_kernel;
+        event->has_modes = true;
+    }
+}

@@ -1,0 +1,69 @@
+#include "cli/recorder.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/summary.h"
+
+static void print_receipt(const struct live_recording *recording, FILE *stream)
+{
+    AUTO_FREE char *path = text_escape(recording->path);
+    fprintf(stream, "pfprof: wrote %s samples to %s (%s), %s lost\n",
+            units_count(recording->samples).text, path, units_bytes(recording->size).text,
+            units_count(recording->lost).text);
+    if (recording->lost)
+        fprintf(stream, "pfprof: to lose none, sample less often, or give a larger -m\n");
+}
+
+struct error *recorder_run(const struct recorder_settings *settings, struct invocation *invocation,
+                           enum recorder_ending ending)
+{
+    bool is_piped = settings->output && strcmp(settings->output, "-") == 0;
+    AUTO_DEINIT(outputs) struct outputs outputs = {0};
+    TRY(outputs_open(&settings->json, NULL, is_piped ? stderr : live_stream(invocation), &outputs));
+    if (settings->is_quiet)
+        outputs.text.stream = NULL;
+    FILE *receipt = ending == RECORDER_RECEIPT ? TAKE(outputs.text.stream) : NULL;
+    bool wants_summary = outputs.text.stream || outputs.json.stream;
+
+    // The summary is of the recording as read back, which keeps the recorder's memory flat. Only
+    // where there is nothing to read back is it gathered live.
+    AUTO(tables) struct tables *live_tables = tables_new();
+    AUTO(summary) struct summary *live = summary_new(live_tables, NULL);
+    struct live_recording recording = {settings->output, wants_summary ? &live->sink : NULL};
+    TRY(live_record(&settings->capture, invocation, live_tables, &recording));
+    if (receipt)
+        print_receipt(&recording, receipt);
+    if (!recording.is_readable || !wants_summary)
+        return summary_write(live, NULL, &outputs);
+
+    tables_next_segment(live_tables);
+    AUTO(tables) struct tables *tables = tables_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    TRY(summary_read(summary, recording.path));
+    return summary_write(summary, recording.path, &outputs);
+}
+
+void recorder_settings_deinit(struct recorder_settings *settings)
+{
+    target_settings_deinit(&settings->capture.target);
+    event_list_deinit(&settings->capture.sampling.events);
+}
+
+#define AT(member) offsetof(struct recorder_settings, member)
+
+static const struct option_row rows[] = {
+    {'o', "output", "FILE", "the recording to write (default: pfprof.data)", option_text,
+     AT(output)},
+    {'m', "mmap-pages", "SIZE", "each CPU's buffer, in pages or as in 512K", option_ring_size,
+     AT(capture.ring_size)},
+    {0, "all-cgroups", NULL, "note each sample's cgroup, for report --sort cgroup", option_flag,
+     AT(capture.wants_cgroups)},
+    {0, "json", "[FILE]", "the summary as JSON, in FILE or in place of the text", option_json,
+     AT(json)},
+    {'q', "quiet", NULL, "print nothing but errors", option_flag, AT(is_quiet)},
+    {0},
+};
+
+const struct option_group recorder_options = {"The recording", rows};

@@ -1,0 +1,25 @@
+// What the commands that make a recording have in common.
+#pragma once
+
+#include "cli/live.h"
+#include "cli/output.h"
+
+struct recorder_settings {
+    struct capture_settings capture;
+    const char *output;
+    struct json_choice json;
+    bool is_quiet;
+};
+
+extern const struct option_group recorder_options; // into a struct recorder_settings
+
+// What is printed afterwards. The JSON is always the summary's.
+enum recorder_ending {
+    RECORDER_SUMMARY,
+    RECORDER_RECEIPT, // one line, which takes no reading back
+};
+
+MUST_USE struct error *recorder_run(const struct recorder_settings *settings,
+                                    struct invocation *invocation, enum recorder_ending ending);
+
+void recorder_settings_deinit(struct recorder_settings *settings);
