@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 
 #include "base/memory.h"
 #include "binary/debug_file.h"
 #include "binary/demangle.h"
 #include "binary/elf_symbols.h"
+#include "binary/jit_map.h"
 #include "binary/kallsyms.h"
 #include "binary/plt.h"
 #include "binary/rules.h"
@@ -14,7 +16,12 @@
 
 struct binary {
     char *path;
-    struct elf_file *file; // NULL for a kernel
+    struct elf_file *file; // NULL for kallsyms and JIT code
+    struct elf_file *mini_debug_file;
+    const struct debug_places *debug_places;
+    struct jit_map *jit_map;
+    struct anchor anchor;
+    uint64_t shift; // from where a kernel's symbols say that it is to where it ran
     struct elf_file *debug_file;
     struct rules rules;
     struct plt plt;
@@ -23,10 +30,12 @@ struct binary {
     struct bytes build_id;
     char *last_name;
     pthread_t reader;
+    bool is_kernel;
     bool has_reader;
     bool has_read_symbols;
     bool has_read_sections;
     bool has_read_build_id;
+    bool is_lost;     // any name from it might be wrong
     bool is_stripped; // it names only the functions that it exports
 };
 
@@ -52,7 +61,45 @@ struct binary *binary_from_image(struct bytes image, const char *name)
 
 struct binary *binary_from_kallsyms(const char *path)
 {
-    return binary_new(NULL, path);
+    struct binary *binary = binary_new(NULL, path);
+    binary->is_kernel = true;
+    return binary;
+}
+
+struct binary *binary_from_own_vdso(void)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector gives it as a number
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    return binary_from_image((struct bytes){(const uint8_t *)header, size}, "[vdso]");
+}
+
+struct binary *binary_without_names(void)
+{
+    struct binary *binary = binary_new(NULL, "");
+    binary->has_read_symbols = true;
+    return binary;
+}
+
+struct binary *binary_from_jit_map(struct jit_map *map)
+{
+    struct binary *binary = binary_without_names();
+    binary->jit_map = map;
+    return binary;
+}
+
+void binary_set_debug_places(struct binary *binary, const struct debug_places *places)
+{
+    binary->debug_places = places;
+}
+
+void binary_place_kernel(struct binary *binary, const char *anchor, uint64_t address)
+{
+    binary->is_kernel = true;
+    if (anchor && address)
+        binary->anchor = (struct anchor){memory_string(anchor), address};
 }
 
 static void await_reader(struct binary *binary)
@@ -72,6 +119,9 @@ void binary_free(struct binary *binary)
     symbols_deinit(&binary->symbols);
     vector_deinit(&binary->sections);
     elf_file_free(binary->debug_file);
+    elf_file_free(binary->mini_debug_file);
+    jit_map_free(binary->jit_map);
+    free(binary->anchor.name);
     elf_file_free(binary->file);
     free(binary->last_name);
     free(binary->path);
@@ -94,7 +144,7 @@ static int compare_sections(const void *left, const void *right)
 
 const struct binary_section *binary_sections(struct binary *binary, size_t *count)
 {
-    if (binary->file && !binary->has_read_sections) {
+    if (binary->file && !binary->is_kernel && !binary->has_read_sections) {
         for (struct elf_section section = {0}; elf_file_next_section(binary->file, &section);) {
             const GElf_Shdr *header = &section.header;
             if ((header->sh_flags & SHF_ALLOC) && header->sh_type != SHT_NOBITS && header->sh_size)
@@ -111,24 +161,41 @@ const struct binary_section *binary_sections(struct binary *binary, size_t *coun
 
 const struct unwind_rule *unwind_rule_at(struct binary *binary, uint64_t offset)
 {
-    return binary->file ? rules_at(&binary->rules, binary->file, offset) : NULL;
+    return binary->file && !binary->is_kernel ? rules_at(&binary->rules, binary->file, offset)
+                                              : NULL;
 }
 
 // The loader reads the dynamic symbols too, so they are the last resort.
-static void read_symbols(struct binary *binary)
+static void read_elf_symbols(struct binary *binary)
 {
-    binary->has_read_symbols = true;
-    if (!binary->file) {
-        kallsyms_load(binary->path, &binary->symbols);
-        return;
-    }
     if (elf_symbols_load(binary->file, SHT_SYMTAB, &binary->symbols))
         return;
     binary_debug_file(binary);
     if (binary->debug_file && elf_symbols_load(binary->debug_file, SHT_SYMTAB, &binary->symbols))
         return;
-    binary->is_stripped = true;
+    binary->mini_debug_file = debug_file_unpack(binary->file);
+    binary->is_stripped = !binary->mini_debug_file ||
+                          !elf_symbols_load(binary->mini_debug_file, SHT_SYMTAB, &binary->symbols);
     elf_symbols_load(binary->file, SHT_DYNSYM, &binary->symbols);
+}
+
+static void read_symbols(struct binary *binary)
+{
+    binary->has_read_symbols = true;
+    if (!binary->file)
+        kallsyms_load(binary->path, &binary->anchor, &binary->symbols);
+    else if (!elf_file_has_changed(binary->file))
+        read_elf_symbols(binary);
+    else
+        binary->is_lost = true;
+
+    if (!binary->anchor.name)
+        return;
+    const struct symbol *anchor = symbols_named(&binary->symbols, binary->anchor.name);
+    if (anchor)
+        binary->shift = binary->anchor.address - anchor->start;
+    else
+        binary->is_lost = true;
 }
 
 static void *run_reader(void *binary)
@@ -187,15 +254,26 @@ static bool find_by_address(struct binary *binary, uint64_t address, struct bina
     return symbol && found(binary, demangle(symbol->name), symbol->start, symbol->size, out);
 }
 
-bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out)
+// Where the binary's own tables have `place`.
+static bool address_of(struct binary *binary, uint64_t place, uint64_t *out)
 {
-    uint64_t address = place;
-    if (binary->file && !elf_file_address_of(binary->file, place, &address))
+    bool has_offsets = binary->file && !binary->is_kernel;
+    if (has_offsets && !elf_file_address_of(binary->file, place, out))
         return false;
     await_reader(binary);
     if (!binary->has_read_symbols)
         read_symbols(binary);
-    if (!find_by_address(binary, address, out))
+    if (!has_offsets)
+        *out = place - binary->shift;
+    return !binary->is_lost;
+}
+
+bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out)
+{
+    if (binary->jit_map)
+        return jit_map_find(binary->jit_map, place, out);
+    uint64_t address;
+    if (!address_of(binary, place, &address) || !find_by_address(binary, address, out))
         return false;
     out->start += place - address;
     return true;
@@ -209,6 +287,6 @@ struct elf_file *binary_elf_file(struct binary *binary)
 struct elf_file *binary_debug_file(struct binary *binary)
 {
     if (binary->file && !binary->debug_file)
-        binary->debug_file = debug_file_open(binary->file, binary->path);
+        binary->debug_file = debug_file_open(binary->file, binary->path, binary->debug_places);
     return binary->debug_file;
 }

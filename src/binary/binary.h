@@ -1,6 +1,6 @@
-// One piece of code that frames can lie in: an ELF file, or the kernel.
+// One piece of code that frames can lie in: an ELF file, the kernel, or what a JIT compiler made.
 //
-// Places in an ELF file are given as file offsets, and places in the kernel as addresses. Nothing
+// Places in an ELF file are given as file offsets, and places in the others as addresses. Nothing
 // is read until a call needs it, and then without readahead: a page that we bring into the cache
 // is a major fault that the profiled program no longer takes. A binary is for one thread at a time.
 #pragma once
@@ -12,6 +12,8 @@
 #include "base/cursor.h"
 
 struct binary;
+struct debug_places;
+struct jit_map;
 
 struct binary_section {
     const char *name;
@@ -34,6 +36,22 @@ struct binary *binary_from_image(struct bytes image, const char *name);
 
 // A kernel, named by a file in the form of /proc/kallsyms.
 struct binary *binary_from_kallsyms(const char *path);
+
+// The vDSO that this kernel gives to 64-bit processes. NULL if it gives none.
+struct binary *binary_from_own_vdso(void);
+
+// Takes over `map`.
+struct binary *binary_from_jit_map(struct jit_map *map);
+
+// Stands for code that is known to be lost. It names nothing.
+struct binary *binary_without_names(void);
+
+// These two come before any lookup. `places` must outlast the binary.
+void binary_set_debug_places(struct binary *binary, const struct debug_places *places);
+
+// Makes it a kernel, from kallsyms or a vmlinux, that ran with the symbol `anchor` at `address`.
+// If it has no such symbol it names nothing. With NULL or 0, it is taken not to have moved.
+void binary_place_kernel(struct binary *binary, const char *anchor, uint64_t address);
 
 // Reads a kernel's symbols on another thread, which the first lookup waits for. The kernel takes 60
 // ms to list its own, and a recorder that stopped for that long would drop stacks.

@@ -1,7 +1,10 @@
 #include "binary/elf_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 
 // A sparse file can claim tables of any size at no cost to its maker.
@@ -27,10 +30,24 @@ static struct elf_file *read_headers(struct elf_file *file)
     return file;
 }
 
+static uint64_t stamp_of(int fd)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    return hash_word((uint64_t)status.st_size) ^
+           ((uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec);
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+    return file->fd >= 0 && stamp_of(file->fd) != file->stamp;
+}
+
 struct elf_file *elf_file_from_fd(int fd)
 {
     struct elf_file *file = NEW(struct elf_file);
     file->fd = fd;
+    file->stamp = stamp_of(fd);
     posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
     return read_headers(file);

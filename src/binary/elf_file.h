@@ -15,6 +15,7 @@ struct elf_file {
     int fd;      // -1 for an image
     char *image; // NULL for a file
     size_t image_size;
+    uint64_t stamp; // its size and time when it was opened
     GElf_Ehdr header;
     VECTOR(GElf_Phdr) segments;
 };
@@ -30,6 +31,9 @@ struct elf_file *elf_file_from_fd(int fd);
 struct elf_file *elf_file_from_image(struct bytes image);
 void elf_file_free(struct elf_file *file);
 DEFINE_AUTO(elf_file)
+
+// Whether it has been written to since it was opened, so that what is still unread is not its own.
+bool elf_file_has_changed(const struct elf_file *file);
 
 // ARCH_OTHER unless it holds 64-bit little-endian code for a machine that we know.
 enum arch elf_file_arch(const struct elf_file *file);

@@ -66,7 +66,28 @@ static void end_within_a_page(struct symbol *symbol)
     symbol->size = KERNEL_PAGE_SIZE + (-symbol->start & (KERNEL_PAGE_SIZE - 1));
 }
 
-void kallsyms_load(const char *path, struct symbols *out)
+bool kallsyms_has_addresses(const char *path)
+{
+    char text[4 * KIB] = "";
+    AUTO_CLOSE int fd = file_open_regular(path);
+    if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+        return false;
+    // Per-CPU variables may come first, and the first of them is at 0.
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        uint64_t address;
+        if (*parse_address(line, &address) == ' ' && address)
+            return true;
+    }
+    return false;
+}
+
+static bool has_moved(const struct symbols *symbols, const struct anchor *anchor)
+{
+    const struct symbol *symbol = anchor->name ? symbols_named(symbols, anchor->name) : NULL;
+    return symbol && symbol->start != anchor->address;
+}
+
+void kallsyms_load(const char *path, const struct anchor *anchor, struct symbols *out)
 {
     AUTO_CLOSE int fd = file_open_regular(path);
     if (fd < 0)
@@ -84,8 +105,11 @@ void kallsyms_load(const char *path, struct symbols *out)
         bool is_in_module;
         if (!parse_line(line, &symbol, &is_in_module))
             continue;
-        if (is_in_module && !was_in_module && out->all.count)
+        if (is_in_module && !was_in_module && out->all.count) {
             end_within_a_page(vector_last(&out->all));
+            if (has_moved(out, anchor))
+                break;
+        }
         was_in_module = is_in_module;
         vector_push(&out->all, symbol);
     }

@@ -2,6 +2,10 @@
 
 #include "binary/symbols.h"
 
+// Whether the file can be read, and starts as a list of symbols whose addresses are not hidden.
+bool kallsyms_has_addresses(const char *path);
+
 // Reads a file in the form of /proc/kallsyms. Adds nothing if it cannot be read, or if the kernel
-// hides its addresses from us.
-void kallsyms_load(const char *path, struct symbols *out);
+// hides its addresses from us. If `anchor` lay elsewhere, the list is of another boot, and modules
+// are left out: each boot places them anew.
+void kallsyms_load(const char *path, const struct anchor *anchor, struct symbols *out);

@@ -28,6 +28,7 @@ typedef void locator_notice(void *context, const char *line);
 
 struct locator *locator_new(const struct locator_settings *settings, locator_notice *notice,
                             void *context);
+// After the binaries that it gave.
 void locator_free(struct locator *locator);
 
 // The file that was at `path`, or "[vdso]", for the caller to free. With a `build_id`, in
@@ -38,4 +39,5 @@ struct binary *locator_open(struct locator *locator, const char *path, const cha
 struct binary *locator_open_kernel(struct locator *locator, const struct kernel_identity *kernel);
 
 // The functions that a JIT compiler listed in /tmp/perf-PID.map. Places in it are addresses.
+// NULL, and no notice, if there is no such list.
 struct binary *locator_open_jit(struct locator *locator, int pid);

@@ -5,3 +5,6 @@ sources += files(
 libraries += [dependency('libelf'), dependency('zlib'), cc.find_library('iberty')]
 sources += files('dwarf_lines.c')
 libraries += dependency('libdw')
+
+sources += files('build_id.c', 'downloads.c', 'jit_map.c')
+libraries += [dependency('liblzma'), dependency('libdebuginfod').partial_dependency(includes: true)]

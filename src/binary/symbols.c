@@ -78,6 +78,14 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
     return address - best->start < best->size ? best : NULL;
 }
 
+const struct symbol *symbols_named(const struct symbols *symbols, const char *name)
+{
+    vector_each (symbol, &symbols->all)
+        if (strcmp(symbol->name, name) == 0)
+            return symbol;
+    return NULL;
+}
+
 void symbols_deinit(struct symbols *symbols)
 {
     vector_deinit(&symbols->all);

@@ -27,10 +27,19 @@ struct symbols {
     char *text; // holds the names, unless an ELF file does
 };
 
+// A kernel symbol, and where it was in the boot that was recorded. The name is NULL if not known.
+struct anchor {
+    char *name;
+    uint64_t address;
+};
+
 // Call once all are added. Sorts them, and ends each inferred size where the next symbol starts.
 void symbols_finish(struct symbols *symbols);
 
 // The symbol that holds `address`, or NULL. Among aliases it is the one that perf shows.
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+// The first with this mangled name, or NULL. It looks at each in turn.
+const struct symbol *symbols_named(const struct symbols *symbols, const char *name);
 
 void symbols_deinit(struct symbols *symbols);
