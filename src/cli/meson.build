@@ -4,6 +4,7 @@ sources += files(
   'event_options.c',
   'filter_options.c',
   'help.c',
+  'list.c',
   'live.c',
   'options.c',
   'output.c',

@@ -3,6 +3,8 @@
 
 #include "kernel/events.h"
 
+#define EVENT_MODIFIERS "ukhpPGHIDe"
+
 // The parts of "cpu/event=0x3c/u" or "sched:sched_switch:k".
 struct event_words {
     const char *text; // all of it

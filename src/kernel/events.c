@@ -11,21 +11,21 @@
 #include "kernel/event_terms.h"
 #include "kernel/generic_events.h"
 
-#define MODIFIERS "ukhpPGHIDe"
 #define REFUSED_MODIFIERS "SWb"
 #define MOST_PRECISE 3
 
 static bool are_modifiers(const char *text)
 {
-    return !text[strspn(text, MODIFIERS REFUSED_MODIFIERS)];
+    return !text[strspn(text, EVENT_MODIFIERS REFUSED_MODIFIERS)];
 }
 
 static struct error *apply_modifiers(struct event_spec *event, const char *modifiers)
 {
-    char other = modifiers[strspn(modifiers, MODIFIERS)];
+    char other = modifiers[strspn(modifiers, EVENT_MODIFIERS)];
     if (other) {
-        return error_usage("'%c' in '%s' is not a modifier that pfprof has; choose from " MODIFIERS,
-                           other, event->name);
+        return error_usage(
+            "'%c' in '%s' is not a modifier that pfprof has; choose from " EVENT_MODIFIERS, other,
+            event->name);
     }
     unsigned precision = 0;
     for (const char *at = modifiers; *at; at++)

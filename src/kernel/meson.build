@@ -1,6 +1,8 @@
 sources += files(
   'checkup.c',
   'child.c',
+  'directory.c',
+  'event_catalog.c',
   'event_names.c',
   'event_terms.c',
   'events.c',
@@ -11,4 +13,7 @@ sources += files(
   'proc.c',
   'ring.c',
   'target.c',
+  'pmu.c',
+  'tracefs.c',
+  'vendor_events.c',
 )
