@@ -1,1 +1,2 @@
 units += ['proc']
+units += ['events']
