@@ -28,7 +28,8 @@ static void lookup_deinit(struct lookup *lookup)
 static struct event_spec *append(struct lookup *lookup, char *name,
                                  struct perf_event_attr attributes, const struct pmu *pmu)
 {
-    struct event_spec event = {.name = name, .attributes = attributes, .scale = 1};
+    struct event_spec event = {.attributes = attributes, .scale = 1};
+    event.name = name;
     event.attributes.size = sizeof attributes;
     if (pmu && (!pmu->is_core || lookup->pmus.core_count > 1)) {
         vector_each (cpu, &pmu->cpus)
