@@ -97,10 +97,10 @@ void decoder_set_kernel(struct decoder *decoder, struct binary *kernel)
     }
 }
 
-struct object *decoder_jit(struct decoder *decoder, struct process *process)
+static struct object *jit_of(struct decoder *decoder, struct process *process)
 {
     struct decoder_host *host = decoder->settings.host;
-    if (process->jit || !host->open_jit)
+    if (process->jit)
         return process->jit;
 
     // Process ids are reused, so each program gets an object of its own.
@@ -111,6 +111,19 @@ struct object *decoder_jit(struct decoder *decoder, struct process *process)
     if (is_new)
         object_set_binary(process->jit, host->open_jit(host, process->pid));
     return process->jit;
+}
+
+struct object *decoder_code(struct decoder *decoder, struct process *process, struct object *mapped)
+{
+    struct decoder_host *host = decoder->settings.host;
+    if (mapped->kind == FILE_ANONYMOUS)
+        return host->open_jit ? jit_of(decoder, process) : mapped;
+    if (host->open_code && !mapped->code_stamp) {
+        mapped->code_stamp = 1;
+        host->open_code(host, mapped);
+        object_changed(mapped);
+    }
+    return mapped;
 }
 
 static void set_cgroup(struct decoder *decoder, uint64_t id, struct event *event)

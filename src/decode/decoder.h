@@ -54,14 +54,22 @@ struct decoder_host {
     // Optional. The functions that the process lists in /tmp/perf-PID.map, for the caller to free,
     // or NULL. It is asked when a frame first lies in that process's anonymous memory.
     struct binary *(*open_jit)(struct decoder_host *host, int32_t pid);
+
+    // Optional. Gives an object its binary when a frame first lies in it, if inspect() has not.
+    void (*open_code)(struct decoder_host *host, struct object *object);
+
+    // Optional. Takes the mappings that perf makes up for the kernel and its modules.
+    void (*map_kernel)(struct decoder_host *host, const struct mapping_news *news);
 };
 
 struct decoder_settings {
     struct decoder_host *host;
-    struct binary *kernel; // taken over; may be NULL
-    int32_t ignored_pid;   // whose faults are left out; 0 for none
-    bool has_no_swap;      // it is known that nothing can be swapped in
-    bool sees_switches;    // context switches are among the records
+    struct binary *kernel;     // taken over; may be NULL
+    int32_t ignored_pid;       // whose faults are left out; 0 for none
+    bool has_no_swap;          // it is known that nothing can be swapped in
+    bool sees_switches;        // context switches are among the records
+    bool misses_completions;   // minor or major ones are left out, so no fault is seen to fail
+    bool keeps_unknown_frames; // a call chain goes on past an address that is not code
 };
 
 // The origin in `tables` must have its machine and page size.

@@ -45,7 +45,7 @@ static struct error *fail(struct decoder *decoder, struct task *task, struct fau
 {
     struct fault_entry entry = *slot;
     slot->time = 0;
-    if (!entry.time || is_near_gap(decoder, &entry))
+    if (!entry.time || decoder->settings.misses_completions || is_near_gap(decoder, &entry))
         return NULL;
 
     struct sample sample = {.has = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU,

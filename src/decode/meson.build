@@ -4,6 +4,7 @@ sources += files(
   'faults.c',
   'mappings.c',
   'records.c',
+  'replay.c',
   'sample.c',
   'walker.c',
 )

@@ -106,7 +106,16 @@ static struct error *take_mapping(struct decoder *decoder, struct record *record
     if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
         news.flags |= MAPPING_EXECUTE;
     news.path = cursor_string(&record->in);
-    return record->in.failed ? NULL : mappings_take(decoder, &news);
+    if (record->in.failed)
+        return NULL;
+
+    int mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    struct decoder_host *host = decoder->settings.host;
+    if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_GUEST_KERNEL)
+        return mappings_take(decoder, &news);
+    if (mode == PERF_RECORD_MISC_KERNEL && host->map_kernel)
+        host->map_kernel(host, &news);
+    return NULL;
 }
 
 static void take_switch(struct decoder *decoder, const struct record *record)

@@ -29,8 +29,9 @@ struct task *decoder_task(struct decoder *decoder, int32_t pid, int32_t tid);
 // address with no region is looked up in /proc.
 struct region *decoder_used_region(struct decoder *decoder, struct task *task, uint64_t address);
 
-// The object that stands for the code in a process's anonymous memory, or NULL if there is none.
-struct object *decoder_jit(struct decoder *decoder, struct process *process);
+// The object that names the code in `mapped`: itself, or for anonymous memory the JIT's map.
+struct object *decoder_code(struct decoder *decoder, struct process *process,
+                            struct object *mapped);
 
 // An event with the fields that every sample gives.
 struct event decoder_event(struct decoder *decoder, enum event_type type, struct task *task,

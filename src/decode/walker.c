@@ -89,9 +89,8 @@ static void resolve(struct walker *walker, struct place *place)
         region = space_find(&walker->decoder->modules, place->address);
         file = object_file(region ? region->object : walker->decoder->kernel, walker->tables);
     } else if ((region = code_region(walker, place))) {
-        bool is_anonymous = region->object->kind == FILE_ANONYMOUS;
-        struct object *jit = is_anonymous ? decoder_jit(walker->decoder, walker->process) : NULL;
-        file = object_file(jit ? jit : region->object, walker->tables);
+        struct object *code = decoder_code(walker->decoder, walker->process, region->object);
+        file = object_file(code, walker->tables);
         offset = offset_in(region, place->address);
     }
     place->is_code = file != 0;
@@ -156,11 +155,24 @@ static bool unwind(struct walker *walker, const struct sample *sample)
     return unwind_stack(&state, visit_frame, walker);
 }
 
+// False if the chain ends here. Clears `*is_whole` at an address that is not code.
+static bool push_chained(struct walker *walker, uint64_t address, bool *is_whole)
+{
+    if (push_user(walker, address, walker->depth > walker->kernel_depth))
+        return true;
+    *is_whole = false;
+    if (!walker->decoder->settings.keeps_unknown_frames || walker->depth == DEPTH_LIMIT)
+        return false;
+    walker->frames[walker->depth++] = tables_frame(walker->tables, 0, address, true);
+    return true;
+}
+
 // Adds the frames that the kernel found. It does not say why it stopped, so this is false only
 // where the chain is plainly short: it left code, hit the limit, or found no caller at all.
 static bool follow_chain(struct walker *walker, const struct sample *sample, bool wants_user)
 {
     bool in_kernel = sample->in_kernel;
+    bool is_whole = true;
     for (struct cursor in = cursor_over(sample->chain.data, sample->chain.size);
          cursor_left(&in);) {
         uint64_t address = cursor_u64(&in);
@@ -168,12 +180,11 @@ static bool follow_chain(struct walker *walker, const struct sample *sample, boo
             in_kernel = address != (uint64_t)PERF_CONTEXT_USER;
         else if (in_kernel)
             push_kernel(walker, address);
-        else if (!wants_user)
+        else if (!wants_user || !push_chained(walker, address, &is_whole))
             break;
-        else if (!push_user(walker, address, walker->depth > walker->kernel_depth))
-            return false;
     }
-    return walker->depth != KERNEL_CHAIN_LIMIT && walker->depth != walker->kernel_depth + 1;
+    return is_whole && walker->depth != KERNEL_CHAIN_LIMIT &&
+           walker->depth != walker->kernel_depth + 1;
 }
 
 static void push_leaf(struct walker *walker, const struct sample *sample)

@@ -11,7 +11,7 @@ struct input {
     void *reader;
 };
 
-static const struct input_format *const formats[] = {&recording_format};
+static const struct input_format *const formats[] = {&recording_format, &perf_data_format};
 
 static struct error *choose_format(struct input *input)
 {
@@ -28,8 +28,9 @@ static struct error *choose_format(struct input *input)
         if (memcmp(magic.data, input->format->magic, magic.size) == 0)
             return NULL;
     }
-    if (memcmp(magic.data, "PERFILE2", magic.size) == 0)
-        return error_new("%s is a perf.data file, which this version cannot read", name);
+    if (memcmp(magic.data, "2ELIFREP", magic.size) == 0)
+        return error_new(
+            "%s is a perf.data file in big-endian byte order, which pfprof cannot read", name);
     return error_new("%s is not a recording", name);
 }
 

@@ -216,7 +216,7 @@ static void other_files_are_named(void **state)
     assert_fails_with(read_sample("other", &got), "other is empty");
     save("other", "#!/bin/sh\n", 10);
     assert_fails_with(read_sample("other", &got), "other is not a recording");
-    save("other", "PERFILE2", 8);
+    save("other", "2ELIFREP", 8);
     assert_fails_with(read_sample("other", &got), "perf.data");
     save("other", RECORDING_MAGIC "\2\0\0", 12);
     assert_fails_with(read_sample("other", &got), "newer pfprof");

@@ -1,0 +1,123 @@
+#include "decode/replay.h"
+
+#include "base/memory.h"
+#include "binary/locator.h"
+
+static const char KERNEL_NAME[] = "[kernel.kallsyms]";
+
+static struct replay *replay_of(struct decoder_host *host)
+{
+    return CONTAINER_OF(host, struct replay, host);
+}
+
+static char *hexadecimal(struct bytes id)
+{
+    char *text = NEW_ARRAY(char, 2 * id.size + 1);
+    for (size_t i = 0; i < id.size; i++)
+        snprintf(text + 2 * i, 3, "%02x", id.data[i]);
+    return text;
+}
+
+static const char *build_id_of(const struct replay *replay, const char *path)
+{
+    return map_get_pointer(&replay->build_ids, hash_bytes(path, strlen(path)));
+}
+
+void replay_add_build_id(struct replay *replay, const char *path, struct bytes id)
+{
+    if (id.size && !build_id_of(replay, path))
+        map_put_pointer(&replay->build_ids, hash_bytes(path, strlen(path)), hexadecimal(id));
+}
+
+static bool inspect(struct decoder_host *host, struct object *object,
+                    const struct mapping_news *news)
+{
+    if (!object->build_id && news->build_id.size) {
+        object->build_id = hexadecimal(news->build_id);
+        object_changed(object);
+    }
+    return true;
+}
+
+static void open_code(struct decoder_host *host, struct object *object)
+{
+    struct replay *replay = replay_of(host);
+    const char *listed = build_id_of(replay, object->path);
+    if (listed && !object->build_id)
+        object->build_id = memory_string(listed);
+
+    struct locator *locator = replay->tables->locator;
+    bool is_file = object->kind == FILE_REGULAR || object->build_id;
+    if (locator && (is_file || strcmp(object->path, "[vdso]") == 0))
+        object_set_binary(object, locator_open(locator, object->path, object->build_id));
+}
+
+static struct binary *open_jit(struct decoder_host *host, int32_t pid)
+{
+    struct locator *locator = replay_of(host)->tables->locator;
+    return locator ? locator_open_jit(locator, pid) : NULL;
+}
+
+// "/lib/modules/6.1/kernel/snd-pcm.ko.xz" is "[snd_pcm]".
+static char *module_name(const char *path)
+{
+    if (path[0] == '[')
+        return memory_string(path);
+    const char *base = basename(path);
+    char *name = memory_format("[%.*s]", (int)strcspn(base, "."), base);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}
+
+// The kernel's own mapping is named for a symbol, and has that symbol's address as its offset.
+static void map_kernel(struct decoder_host *host, const struct mapping_news *news)
+{
+    struct replay *replay = replay_of(host);
+    if (strncmp(news->path, KERNEL_NAME, strlen(KERNEL_NAME)) == 0) {
+        free(replay->anchor_name);
+        replay->anchor_name = memory_string(news->path + strlen(KERNEL_NAME));
+        replay->anchor_address = news->offset;
+        replay_add_build_id(replay, KERNEL_NAME, news->build_id);
+    } else if (news->path[0] == '[' || strstr(news->path, ".ko")) {
+        AUTO_FREE char *name = module_name(news->path);
+        decoder_add_module(replay->decoder, name, news->start, news->end);
+    }
+}
+
+void replay_need_kernel(struct replay *replay)
+{
+    if (replay->has_sought_kernel || !replay->tables->locator)
+        return;
+    replay->has_sought_kernel = true;
+    struct kernel_identity identity = {.release = replay->tables->origin.kernel_release,
+                                       .build_id = build_id_of(replay, KERNEL_NAME)};
+    if (replay->anchor_address && replay->anchor_name[0]) {
+        identity.anchor_name = replay->anchor_name;
+        identity.anchor_address = replay->anchor_address;
+    }
+    struct binary *kernel = locator_open_kernel(replay->tables->locator, &identity);
+    if (kernel)
+        binary_read_ahead(kernel);
+    decoder_set_kernel(replay->decoder, kernel);
+}
+
+void replay_start(struct replay *replay, struct decoder_settings settings, struct tables *tables,
+                  struct sink *sink)
+{
+    replay->host = (struct decoder_host){
+        .inspect = inspect, .open_code = open_code, .open_jit = open_jit, .map_kernel = map_kernel};
+    replay->tables = tables;
+    settings.host = &replay->host;
+    replay->decoder = decoder_new(&settings, tables, sink);
+}
+
+void replay_deinit(struct replay *replay)
+{
+    if (replay->decoder)
+        decoder_free(replay->decoder);
+    map_each (entry, &replay->build_ids)
+        free(entry->pointer);
+    map_deinit(&replay->build_ids);
+    free(replay->anchor_name);
+}
