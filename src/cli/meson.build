@@ -13,6 +13,7 @@ sources += files(
   'recorder.c',
   'report.c',
   'run.c',
+  'script.c',
   'summary.c',
   'trace.c',
 )

@@ -1,0 +1,99 @@
+#include "views/script.h"
+#include "cli/reader.h"
+
+struct settings {
+    struct reader_settings reader;
+    struct script_settings script;
+    bool is_implied; // set by perf's options that ask for what we always do
+};
+
+#define AT(member) offsetof(struct settings, member)
+
+static struct error *read_and_print(struct settings *settings, struct invocation *invocation)
+{
+    TRY(reader_prepare(&settings->reader, invocation));
+    AUTO_DEINIT(outputs) struct outputs outputs = {0};
+    TRY(outputs_open(&settings->reader.json, NULL, stdout, &outputs));
+
+    AUTO(tables) struct tables *tables = tables_new();
+    AUTO_DEINIT(script) struct script script;
+    script_init(&script, tables, &settings->script, &settings->reader.filter, outputs.text.stream,
+                outputs.json.stream);
+    TRY(reader_read(&settings->reader, tables, &script.filter.sink));
+    TRY(script_finish(&script));
+    reader_warn_of_losses(&script.ledger);
+    return outputs_close(&outputs);
+}
+
+static struct error *run(void *untyped, struct invocation *invocation)
+{
+    struct settings *settings = untyped;
+    struct error *error = read_and_print(settings, invocation);
+    filter_options_release(&settings->reader.filter);
+    return error;
+}
+
+static struct error *option_fields(const char *text, void *member)
+{
+    return script_fields_parse(member, text);
+}
+
+static struct error *option_inline(const char *text, void *hides_inlined)
+{
+    *(bool *)hides_inlined = false;
+    return NULL;
+}
+
+static const struct option_row rows[] = {
+    {'F', "fields", "FIELD,...",
+     "comm, pid, tid, cpu, misc, time, period, event, trace, addr, ip, sym, symoff, dso or "
+     "srcline; +FIELD and -FIELD change the defaults",
+     option_fields, AT(script.fields)},
+    {'G', "hide-call-graph", NULL, "print one line for each sample", option_flag,
+     AT(script.hides_call_graph)},
+    {0, "max-stack", "N", "print at most N entries of each call chain", option_number,
+     AT(script.max_stack)},
+    {0, "inline", NULL, "show inlined functions (the default)", option_inline,
+     AT(script.hides_inlined)},
+    {0, "no-inline", NULL, "leave inlined functions out", option_flag, AT(script.hides_inlined)},
+    {0, "full-source-path", NULL, "give srcline's files with their folders", option_flag,
+     AT(script.has_full_paths)},
+    {0, "ns", NULL, "print times to the nanosecond", option_flag, AT(script.has_nanoseconds)},
+    {0, "header", NULL, "first say where and how the recording was made", option_flag,
+     AT(script.has_header)},
+    {0, "header-only", NULL, "say only that", option_flag, AT(script.has_only_header)},
+    {0, "show-task-events", NULL, "show forks, execs, new names and exits", option_flag,
+     AT(script.shows_tasks)},
+    {0, "show-mmap-events", NULL, "show mappings", option_flag, AT(script.shows_mappings)},
+    {0, "show-lost-events", NULL, "show where records were lost", option_flag,
+     AT(script.shows_losses)},
+    {'c', "comms", "NAME,...", "only threads with these names", option_text,
+     AT(reader.filter.comms)},
+    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
+    {0, "demangle", NULL, "as perf's; names are always demangled", option_flag, AT(is_implied)},
+    {0},
+};
+
+static const struct option_group options = {"Options", rows};
+
+const struct command script_command = {
+    .name = "script",
+    .summary = "Prints every sample and its call chain, as perf script does",
+    .usage = "[OPTIONS]",
+    .examples = "pfprof script | stackcollapse-perf.pl | flamegraph.pl > flame.svg\n"
+                "pfprof script -F +pid,+srcline --ns\n"
+                "pfprof script -i perf.data -G -F comm,time,ip,sym\n",
+    .settings_size = sizeof(struct settings),
+    .groups = {{&options, 0}, {&reader_options, AT(reader)}, {&filter_options, AT(reader.filter)}},
+    .refused = "-a --all-cpus -C --cpu -d --debug-mode -D --dump-raw-trace -g --gen-script -I "
+               "--show-info -l --list -L --Latency -s --script -S --symbols -v --verbose "
+               "--addr-range --call-ret-trace --call-trace --deltatime --no-demangle "
+               "--demangle-kernel --dlarg --dlfilter --dsos --dump-unsorted-raw-trace "
+               "--graph-function --guest-code --guestkallsyms --guestmodules --guestmount "
+               "--guestvmlinux --insn-trace --itrace --list-dlfilters --max-blocks "
+               "--per-event-dump --reltime --show-bpf-events --show-cgroup-events "
+               "--show-kernel-path --show-namespace-events --show-on-off-events "
+               "--show-round-events --show-switch-events --show-text-poke-events --stitch-lbr "
+               "--stop-bt --switch-off --switch-on --time --xed",
+    .run = run,
+};

@@ -1,0 +1,100 @@
+// One sample as one line of JSON.
+#include "views/script.h"
+
+#include "analysis/names.h"
+#include "model/lines.h"
+#include "views/json/json.h"
+
+// `lead` is all that comes before the value.
+static void add_number(struct lines *lines, const char *lead, uint64_t value, bool is_measured)
+{
+    lines_add(lines, lead);
+    if (is_measured)
+        lines_add_decimal(lines, value);
+    else
+        lines_add(lines, "null");
+}
+
+static void add_address(struct lines *lines, const char *lead, uint64_t value, bool is_measured)
+{
+    lines_add(lines, lead);
+    lines_add(lines, is_measured ? "\"" : "null");
+    if (is_measured) {
+        lines_add_hex(lines, value);
+        lines_add(lines, "\"");
+    }
+}
+
+static void add_string(struct lines *lines, const char *lead, const char *text)
+{
+    AUTO_FREE char *quoted = text ? json_quote(text) : NULL;
+    lines_add(lines, lead);
+    lines_add(lines, quoted ? quoted : "null");
+}
+
+static const char *thread_members(struct script *script, thread_id id)
+{
+    char **text = vector_slot(&script->json.comms, id);
+    if (!*text) {
+        const struct thread *thread = &script->tables->threads.items[id];
+        AUTO_FREE char *comm = json_quote(tables_string(script->tables, thread->comm));
+        *text = memory_format(",\"pid\":%d,\"tid\":%d,\"comm\":%s", thread->pid, thread->tid,
+                              thread->comm ? comm : "null");
+    }
+    return *text;
+}
+
+// The frame's functions, innermost first, each ended by a newline.
+static const char *frame_names(struct script *script, frame_id frame)
+{
+    char **cached = vector_slot(&script->json_frames, frame);
+    if (*cached)
+        return *cached;
+    struct tables *tables = script->tables;
+    struct source_places places = {0};
+    if (!script->settings->hides_inlined)
+        places = lines_of_frame(tables, frame);
+    struct lines text = {0};
+    for (size_t i = 0; i + 1 < places.count; i++) {
+        add_string(&text, "", tables_string(tables, places.items[i].function));
+        lines_add(&text, "\n");
+    }
+    add_string(&text, "", tables_string(tables, names_frame(tables, frame)));
+    lines_add_bytes(&text, "\n", sizeof("\n"));
+    return *cached = text.items;
+}
+
+static void add_stack(struct script *script, stack_id stack)
+{
+    const struct stack *stacks = script->tables->stacks.items;
+    struct lines *lines = &script->json.lines;
+    uint64_t limit = script->settings->hides_call_graph ? 1 : script->settings->max_stack;
+    for (uint64_t depth = 0; !stack_is_root(stack); stack = stacks[stack].parent) {
+        for (const char *name = frame_names(script, stacks[stack].frame); *name;) {
+            size_t size = (size_t)(strchrnul(name, '\n') - name);
+            lines_add(lines, depth ? "," : "");
+            lines_add_bytes(lines, name, size);
+            name += size + 1;
+            if (++depth == limit)
+                return;
+        }
+    }
+}
+
+void script_write_json(struct script *script, const struct event *event, const char *trace)
+{
+    struct lines *lines = &script->json.lines;
+    lines_add(lines, "{\"event\":");
+    lines_add(lines, script->sources.items[event->source].quoted_name);
+    add_number(lines, ",\"time_ns\":", event_start(event), event_has(event, FIELD_TIME));
+    lines_add(lines, thread_members(script, event->thread));
+    add_number(lines, ",\"cpu\":", event->cpu, event_has(event, FIELD_CPU));
+    add_number(lines, ",\"period\":", event_period(event), true);
+    add_number(lines, ",\"duration_ns\":", event->duration, event_has(event, FIELD_DURATION));
+    add_address(lines, ",\"ip\":", event->ip, event_has(event, FIELD_IP));
+    add_address(lines, ",\"address\":", event->address, event_has(event, FIELD_ADDRESS));
+    add_string(lines, ",\"trace\":", trace);
+    lines_add(lines, ",\"stack\":[");
+    add_stack(script, event->stack);
+    lines_add(lines, "]}\n");
+}
