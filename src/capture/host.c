@@ -1,16 +1,23 @@
 #include "capture/host.h"
 
+#include <fcntl.h>
+#include <fts.h>
 #include <linux/magic.h>
-#include <sys/auxv.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "binary/binary.h"
+#include "binary/jit_map.h"
 #include "kernel/proc.h"
+
+// Those of files are odd.
+#define STAMP_OF_NO_FILE 2
 
 // The ways to a mapped file, which may be in another mount namespace, or deleted, or whose process
 // may be gone. Not all of them are open to every user.
@@ -60,21 +67,39 @@ static void refine_kind(struct object *object, const char *path, const struct ma
         object->kind = FILE_HUGETLB;
 }
 
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+// We look some milliseconds late, when a script may have put another program in the same inode.
+static bool was_written_since(const struct stat *status, const struct mapping_news *news)
+{
+    uint64_t now = clock_read(CLOCK_REALTIME);
+    uint64_t mapped = now - clock_elapsed(news->time, clock_now());
+    uint64_t written = nanoseconds(status->st_mtim);
+    return news->time && written > mapped && written <= now;
+}
+
 static void open_code(struct object *object, const char *path, const struct mapping_news *news)
 {
     AUTO_CLOSE int fd = file_open_regular(path);
     struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0 && is_mapped_file(&status, news))
+    if (fd < 0 || fstat(fd, &status) < 0 || !is_mapped_file(&status, news))
+        return;
+    if (was_written_since(&status, news)) {
+        object->code_stamp = STAMP_OF_NO_FILE;
+        object_set_binary(object, binary_without_names());
+    } else {
         object_set_binary(object, binary_from_fd(take_fd(&fd), object->path));
+    }
 }
 
 // A 64-bit process has the same vDSO as we have.
 static void copy_vdso(struct object *object, const struct mapping_news *news)
 {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector gives it as a number
-    struct bytes image = {(const uint8_t *)getauxval(AT_SYSINFO_EHDR), news->end - news->start};
-    if (!object->binary && image.data && news->start > UINT32_MAX)
-        object_set_binary(object, binary_from_image(image, object->path));
+    if (!object->binary && news->start > UINT32_MAX)
+        object_set_binary(object, binary_from_own_vdso());
 }
 
 // Files that are only data are never opened: reading any of one would warm it.
@@ -88,8 +113,7 @@ static bool inspect(struct decoder_host *host, struct object *object,
     if (!path)
         return true;
 
-    uint64_t stamp = (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
-    stamp = hash_word(stamp ^ (uint64_t)status.st_size) | 1;
+    uint64_t stamp = hash_word(nanoseconds(status.st_mtim) ^ (uint64_t)status.st_size) | 1;
     if (object->code_stamp)
         return object->code_stamp == stamp || !object->binary;
 
@@ -147,9 +171,86 @@ static uint64_t reread(struct decoder_host *host, struct decoder *decoder, int32
     return now;
 }
 
+// The pid that a process knows itself by, which is the last of those in this line.
+static int innermost_pid(int pid)
+{
+    AUTO_FREE char *status = file_read_text("/proc/%d/status", pid);
+    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+    if (!line)
+        return pid;
+    *strchrnul(line + 1, '\n') = '\0';
+    return (int)strtol(strrchr(line, '\t'), NULL, 10);
+}
+
+// On the wall clock, or 0 if the process is gone.
+static uint64_t start_unix_time(int pid)
+{
+    enum {
+        NAME_FIELD = 2,
+        START_FIELD = 22
+    };
+    AUTO_FREE char *text = file_read_text("/proc/%d/stat", pid);
+    const char *at = text ? strrchr(text, ')') : NULL;
+    for (int field = NAME_FIELD; at && field < START_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    if (!at)
+        return 0;
+    uint64_t since_boot = strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_REALTIME) - clock_elapsed(since_boot, clock_read(CLOCK_BOOTTIME));
+}
+
+// The process's own /tmp, which stays in reach through the descriptor after its namespace has
+// ended.
+static int open_tmp_of(int pid)
+{
+    AUTO_FREE char *path = memory_format("/proc/%d/root", pid);
+    AUTO_CLOSE int root = open(path, O_PATH | O_CLOEXEC);
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    return root < 0 ? -1 : (int)syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
+}
+
+static struct binary *open_jit(struct decoder_host *host, int32_t pid)
+{
+    // A file's time comes from a coarser clock than ours.
+    const uint64_t slack = SECOND;
+    uint64_t start = start_unix_time(pid);
+    if (!start)
+        start = clock_read(CLOCK_REALTIME) - slack; // it has only just ended
+    int own_pid = innermost_pid(pid);
+    int folder = open_tmp_of(pid);
+    if (folder < 0) {
+        own_pid = pid;
+        folder = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    }
+    AUTO_FREE char *name = memory_format("perf-%d.map", own_pid);
+    return binary_from_jit_map(jit_map_new(folder, name, clock_elapsed(slack, start)));
+}
+
+// A cgroup's id is the inode number of its folder, in the hierarchy that has perf's controller.
+static char *cgroup_path(struct decoder_host *host, uint64_t id)
+{
+    char *tops[] = {(char[]){"/sys/fs/cgroup/perf_event"}, (char[]){"/sys/fs/cgroup/unified"},
+                    (char[]){"/sys/fs/cgroup"}};
+    size_t top = 0;
+    while (top + 1 < ARRAY_LENGTH(tops) && access(tops[top], F_OK) < 0)
+        top++;
+    FTS *walk =
+        fts_open((char *[]){tops[top], NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    if (!walk)
+        return NULL;
+    char *path = NULL;
+    struct stat status;
+    for (FTSENT *entry; !path && (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_D && stat(entry->fts_path, &status) == 0 && status.st_ino == id)
+            path = memory_string(entry->fts_level ? entry->fts_path + strlen(tops[top]) : "/");
+    fts_close(walk);
+    return path;
+}
+
 struct decoder_host host_for_decoder(void)
 {
-    return (struct decoder_host){.inspect = inspect, .reread = reread};
+    return (struct decoder_host){
+        .inspect = inspect, .reread = reread, .cgroup_path = cgroup_path, .open_jit = open_jit};
 }
 
 void host_describe(struct origin *origin)

@@ -21,3 +21,6 @@ no_unwind_rules = ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables', '-g0
 executable('stacks-fp', 'stacks.c', 'plant.c', c_args: frame_pointers, kwargs: program_settings)
 executable('stacks-no-rules', 'stacks.c', 'plant.c', c_args: frame_pointers + no_unwind_rules,
            kwargs: program_settings)
+
+executable('jit', 'jit.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
+executable('brief', 'brief.c', 'plant.c', c_args: program_flags, kwargs: program_settings)

@@ -1,1 +1,2 @@
 units += ['kallsyms', 'names', 'own_stack', 'rules']
+units += ['locator']
