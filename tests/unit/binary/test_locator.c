@@ -2,7 +2,7 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/cleanup.h"
 #include "base/memory.h"
 #include "binary/build_id.h"
 #include "binary/locator.h"
