@@ -8,6 +8,7 @@ sources += files(
   'live.c',
   'options.c',
   'output.c',
+  'progress.c',
   'reader.c',
   'record.c',
   'recorder.c',

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/progress.h"
 #include "formats/input.h"
 
 #define AT(member) offsetof(struct reader_settings, member)
@@ -89,7 +90,7 @@ struct error *reader_read(const struct reader_settings *settings, struct tables 
     tables->locator = locator_new(&settings->binaries, print_notice, NULL);
     AUTO(input) struct input *input = NULL;
     TRY(input_open(settings->input, tables, &input));
-    struct error *error = input_read(input, sink);
+    struct error *error = progress_read(input, sink);
     tables_name_frames(tables);
     vector_each (warning, &tables->origin.warnings)
         reader_notice("warning: %s", *warning);

@@ -96,10 +96,7 @@ void replay_need_kernel(struct replay *replay)
         identity.anchor_name = replay->anchor_name;
         identity.anchor_address = replay->anchor_address;
     }
-    struct binary *kernel = locator_open_kernel(replay->tables->locator, &identity);
-    if (kernel)
-        binary_read_ahead(kernel);
-    decoder_set_kernel(replay->decoder, kernel);
+    decoder_set_kernel(replay->decoder, locator_open_kernel(replay->tables->locator, &identity));
 }
 
 void replay_start(struct replay *replay, struct decoder_settings settings, struct tables *tables,

@@ -1,5 +1,7 @@
 #include "formats/input.h"
 
+#include <sys/stat.h>
+
 #include "base/memory.h"
 #include "formats/input_format.h"
 
@@ -47,6 +49,16 @@ struct error *input_open(const char *path, struct tables *tables, struct input *
 struct error *input_read(struct input *input, struct sink *sink)
 {
     return input->format->read(input->reader, sink);
+}
+
+double input_share_read(const struct input *input)
+{
+    // The kernel's offset, since a reader may be moving its own on another thread.
+    off_t offset = lseek(input->file.fd, 0, SEEK_CUR);
+    struct stat status;
+    if (offset <= 0 || fstat(input->file.fd, &status) != 0)
+        return 0;
+    return (double)offset / (double)MAX(status.st_size, offset);
 }
 
 void input_free(struct input *input)

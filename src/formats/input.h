@@ -13,6 +13,9 @@ MUST_USE struct error *input_open(const char *path, struct tables *tables, struc
 // gets a warning and is marked incomplete.
 MUST_USE struct error *input_read(struct input *input, struct sink *sink);
 
+// How much of the file has been read, from 0 to 1. Always 0 for a pipe.
+double input_share_read(const struct input *input);
+
 // Binaries that the tables refer to go with it.
 void input_free(struct input *input);
 DEFINE_AUTO(input)

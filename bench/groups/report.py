@@ -1,0 +1,36 @@
+"""`report` against perf's, on perf's own recordings of a g++ compile."""
+
+from statistics import median
+from typing import Iterator
+
+from bench.groups.compile import COMPILE, SMALL_SOURCE, SOURCE
+from bench.measure import Bench, at_most, row
+
+REPORT = "report --stdio --children --no-inline -i perf.data".split()
+
+
+def cost(bench: Bench, program: str) -> tuple[float, float]:
+    """Seconds, and MiB of resident memory at the peak."""
+    with open("/dev/null", "w") as nowhere:
+        log = bench.user.execute("time", "-f", "%e %M", program, *REPORT, stdout=nowhere).stderr
+    seconds, kibibytes = log.split()[-2:]
+    return float(seconds), int(kibibytes) / 1024
+
+
+def compare(bench: Bench, call_graph: str, frequency: int,
+            speedup: int) -> Iterator[tuple[str, ...]]:
+    bench.user.execute("perf", "record", "-N", "-e", "cpu-clock:u", "-F", frequency,
+                       "--call-graph", call_graph, "--", *COMPILE)
+    runs = bench.interleave(3, lambda: cost(bench, "pfprof"), lambda: cost(bench, "perf"))
+    (bench.user.folder / "perf.data").unlink()
+    ours, perfs = ([median(column) for column in zip(*costs)] for costs in runs)
+    yield row(f"report on {call_graph} stacks: time", ours[0], perfs[0], "s", peer="perf",
+              target=at_most(1 / speedup))
+    yield row(f"report on {call_graph} stacks: memory", ours[1], perfs[1], "MiB", peer="perf",
+              target=at_most(0.25) if call_graph == "dwarf" else None)
+
+
+def rows(bench: Bench) -> Iterator[tuple[str, ...]]:
+    bench.user.write("program.cc", bench.size(SOURCE, SMALL_SOURCE))
+    yield from compare(bench, "dwarf", 10000, speedup=20)
+    yield from compare(bench, "fp", 40000, speedup=5)
