@@ -9,7 +9,7 @@ enum answer {
     DIFFERS,
 };
 
-static bool list_has(const char *list, const char *word)
+bool filter_list_has(const char *list, const char *word)
 {
     for (const char *end;; list = end + 1) {
         end = strchrnul(list, ',');
@@ -43,7 +43,7 @@ static bool thread_matches(struct filter *filter, thread_id id)
         const char *comm = tables_string(filter->tables, thread->comm);
         bool matches = (!settings->pids.count || id_list_has(&settings->pids, thread->pid)) &&
                        (!settings->tids.count || id_list_has(&settings->tids, thread->tid)) &&
-                       (!settings->comms || list_has(settings->comms, comm));
+                       (!settings->comms || filter_list_has(settings->comms, comm));
         *answer = matches ? MATCHES : DIFFERS;
     }
     return *answer == MATCHES;

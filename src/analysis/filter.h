@@ -48,3 +48,6 @@ void filter_deinit(struct filter *filter);
 MUST_USE struct error *filter_check(const struct filter_settings *settings);
 
 bool filter_is_set(const struct filter_settings *settings);
+
+// Whether `word` is one of those that commas separate in `list`.
+bool filter_list_has(const char *list, const char *word);

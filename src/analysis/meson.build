@@ -1,4 +1,5 @@
 sources += files(
+  'call_tree.c',
   'fault_queue.c',
   'filter.c',
   'ledger.c',
@@ -6,6 +7,9 @@ sources += files(
   'profile.c',
   'ranking.c',
   'report.c',
+  'sites.c',
+  'slice.c',
   'sort_keys.c',
   'summary.c',
+  'time_ranges.c',
 )

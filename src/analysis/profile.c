@@ -3,13 +3,8 @@
 static struct error *take_matched(struct sink *sink, const struct event *event)
 {
     struct profile *profile = CONTAINER_OF(sink, struct profile, matched);
-    if (event->type != EVENT_FAULT && event->type != EVENT_SAMPLE)
-        return NULL;
-    const struct sort_order *order = &profile->order;
-    struct bucket key = {
-        .source = (source_id)event->source,
-        .stack = profile->needs_stacks ? (stack_id)event->stack : STACK_LEAF_ONLY,
-    };
+    const struct sort_order *order = &profile->settings->order;
+    struct bucket key = {.source = (source_id)event->source, .stack = (stack_id)event->stack};
     for (size_t i = 0; i < order->count; i++) {
         if (order->keys[i]->id_of)
             key.ids[i] = order->keys[i]->id_of(profile->tables, event);
@@ -19,39 +14,65 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
 
     struct weight weight = weight_of(event);
     weight_add(&profile->buckets.items[id].weight, &weight);
-    weight_add(vector_slot(&profile->sources, event->source), &weight);
+    weight_add(vector_slot(&profile->totals, event->source), &weight);
     return NULL;
+}
+
+static struct error *take_counted(struct sink *sink, const struct event *event)
+{
+    struct profile *profile = CONTAINER_OF(sink, struct profile, counted);
+    const struct id_list *cpus = &profile->settings->cpus;
+    if ((event->type != EVENT_FAULT && event->type != EVENT_SAMPLE) ||
+        !time_ranges_hold(&profile->settings->times, event->time))
+        return NULL;
+    if (cpus->count && !(event_has(event, FIELD_CPU) && id_list_has(cpus, (int)event->cpu)))
+        return NULL;
+    struct weight weight = weight_of(event);
+    weight_add(vector_slot(&profile->wholes, event->source), &weight);
+    return sink_take(&profile->thread_filter.sink, event);
 }
 
 static struct error *take(struct sink *sink, const struct event *event)
 {
     struct profile *profile = CONTAINER_OF(sink, struct profile, sink);
     ledger_note(&profile->ledger, event);
-    return sink_take(&profile->filter.sink, event);
+    return sink_take(&profile->event_filter.sink, event);
 }
 
-void profile_init(struct profile *profile, struct tables *tables, const struct sort_order *order,
-                  const struct filter_settings *filter)
+void profile_init(struct profile *profile, struct tables *tables,
+                  const struct profile_settings *settings, const struct filter_settings *filter)
 {
     *profile = (struct profile){
         .sink = {take},
+        .counted = {take_counted},
         .matched = {take_matched},
         .tables = tables,
-        .order = *order,
-        .needs_stacks = sort_order_has_frames(order),
+        .settings = settings,
+        .event_choice = *filter,
+        .thread_choice = {.pids = filter->pids, .tids = filter->tids, .comms = filter->comms},
     };
-    filter_init(&profile->filter, filter, tables, &profile->matched);
+    profile->event_choice.pids = profile->event_choice.tids = (struct id_list){0};
+    profile->event_choice.comms = NULL;
+    filter_init(&profile->event_filter, &profile->event_choice, tables, &profile->counted);
+    filter_init(&profile->thread_filter, &profile->thread_choice, tables, &profile->matched);
 }
 
 void profile_deinit(struct profile *profile)
 {
-    filter_deinit(&profile->filter);
-    vector_deinit(&profile->sources);
+    filter_deinit(&profile->event_filter);
+    filter_deinit(&profile->thread_filter);
+    vector_deinit(&profile->wholes);
+    vector_deinit(&profile->totals);
     vector_deinit(&profile->buckets);
     intern_index_deinit(&profile->bucket_index);
 }
 
 struct weight profile_total(const struct profile *profile, source_id source)
 {
-    return source < profile->sources.count ? profile->sources.items[source] : (struct weight){0};
+    return source < profile->totals.count ? profile->totals.items[source] : (struct weight){0};
+}
+
+struct weight profile_whole(const struct profile *profile, source_id source)
+{
+    return source < profile->wholes.count ? profile->wholes.items[source] : (struct weight){0};
 }

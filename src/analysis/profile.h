@@ -5,34 +5,47 @@
 #include "analysis/filter.h"
 #include "analysis/ledger.h"
 #include "analysis/sort_keys.h"
+#include "analysis/time_ranges.h"
 #include "analysis/weight.h"
 
 // The fields before the weight are the key, less the ids that the order does not use.
 struct bucket {
     source_id source;
     stack_id stack;
-    uint32_t ids[SORT_KEY_LIMIT]; // 0 for keys of frames
+    uint64_t ids[SORT_KEY_LIMIT]; // for keys of events
     struct weight weight;
+};
+
+struct profile_settings {
+    struct sort_order order;
+    struct time_ranges times;
+    struct id_list cpus;
 };
 
 struct profile {
     struct sink sink; // ids must last for as long as the profile does
     struct tables *tables;
-    struct sort_order order;
+    const struct profile_settings *settings;
     struct ledger ledger;
-    struct filter filter;
-    struct sink matched;
 
-    bool needs_stacks;
-    struct weights_by_id sources;
+    // As in perf, choosing threads leaves the whole as it was. So they are filtered second.
+    struct filter_settings event_choice, thread_choice;
+    struct filter event_filter, thread_filter;
+    struct sink counted, matched;
+
+    struct weights_by_id wholes; // by source, of all threads
+    struct weights_by_id totals; // by source, of the buckets
     VECTOR(struct bucket) buckets;
     struct intern_index bucket_index;
 };
 
-// `tables` and `filter` must outlast the profile.
-void profile_init(struct profile *profile, struct tables *tables, const struct sort_order *order,
-                  const struct filter_settings *filter);
+// The arguments must outlast the profile, which must not move.
+void profile_init(struct profile *profile, struct tables *tables,
+                  const struct profile_settings *settings, const struct filter_settings *filter);
 void profile_deinit(struct profile *profile);
 
 // What the source's events that passed the filter add up to.
 struct weight profile_total(const struct profile *profile, source_id source);
+
+// The same, with the threads that were not chosen.
+struct weight profile_whole(const struct profile *profile, source_id source);

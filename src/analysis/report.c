@@ -1,60 +1,191 @@
+// Each bucket's stack is walked once. The labels that come from the event are the same all along
+// it, and make its context. A site remembers its row in the latest context, so most steps hash
+// nothing.
 #include "analysis/report.h"
+
+struct labels {
+    label of[SORT_KEY_LIMIT];
+};
+
+struct site_row {
+    uint32_t context; // plus one
+    uint32_t row;
+};
 
 struct builder {
     struct report *report;
-    struct tables *tables;
-    struct intern_index index;
-    VECTOR(label) labels[SORT_KEY_LIMIT]; // for each key, by id; 0 until it is asked for
-    bool has_callers;
+    const struct report_settings *settings;
+    struct labeler labeler;
+    struct slice slice;
+    struct map known[SORT_KEY_LIMIT]; // for each key, from an id to its label
+    VECTOR(struct labels) contexts;
+    struct intern_index context_index, row_index;
+    VECTOR(struct site_row) site_rows;
 };
 
-static uint64_t amount_of(const struct report *report, const struct weight *weight)
+static label label_of(struct builder *builder, size_t key, uint64_t id)
 {
-    return report->weighs_time ? weight->time : weight->period;
+    label known = (label)map_get(&builder->known[key], id);
+    if (known)
+        return known;
+    known = builder->report->order->keys[key]->label_of(&builder->labeler, id);
+    if (known)
+        map_put(&builder->known[key], id, known);
+    return known;
 }
 
-static struct report_row *row_of(struct builder *builder, const struct bucket *bucket,
-                                 frame_id frame)
+static uint32_t context_of(struct builder *builder, const struct bucket *bucket, string_id parent)
 {
     const struct sort_order *order = builder->report->order;
-    struct report_row key = {0};
+    struct labels labels = {0};
     for (size_t i = 0; i < order->count; i++) {
-        uint32_t id = order->keys[i]->id_of ? bucket->ids[i] : frame;
-        label *known = vector_slot(&builder->labels[i], id);
-        if (!*known)
-            *known = order->keys[i]->label_of(builder->tables, id);
-        key.labels[i] = *known;
+        if (order->keys[i]->subject == KEY_OF_EVENT)
+            labels.of[i] = label_of(builder, i, bucket->ids[i]);
+        else if (order->keys[i]->subject == KEY_OF_PARENT)
+            labels.of[i] = parent
+                               ? parent
+                               : strings_intern(&builder->report->sites.tables->strings, "[other]");
     }
-    uint32_t id =
-        intern_push(&builder->index, &builder->report->rows, &key, order->count * sizeof(label));
-    return &builder->report->rows.items[id];
+    return intern_push(&builder->context_index, &builder->contexts, &labels, sizeof(labels));
 }
 
-static void add_bucket(struct builder *builder, const struct bucket *bucket, size_t number)
+static struct report_row *row_of(struct builder *builder, uint32_t context, site_id site)
 {
-    const struct stack *stacks = builder->tables->stacks.items;
-    uint64_t amount = amount_of(builder->report, &bucket->weight);
-    struct report_row *leaf = row_of(builder, bucket, stacks[bucket->stack].frame);
-    weight_add(&leaf->self, &bucket->weight);
-    leaf->self_amount += amount;
-    leaf->children_amount += amount;
-    leaf->last_bucket = number;
-
-    for (stack_id at = stacks[bucket->stack].parent; !stack_is_root(at); at = stacks[at].parent) {
-        struct report_row *caller = row_of(builder, bucket, stacks[at].frame);
-        if (caller->last_bucket != number)
-            caller->children_amount += amount;
-        caller->last_bucket = number;
-        builder->has_callers = true;
+    struct report *report = builder->report;
+    struct site_row *latest = vector_slot(&builder->site_rows, site);
+    if (latest->context != context + 1) {
+        struct report_row key = {0};
+        for (size_t i = 0; i < report->order->count; i++)
+            key.labels[i] = report->order->keys[i]->subject == KEY_OF_SITE
+                                ? label_of(builder, i, site)
+                                : builder->contexts.items[context].of[i];
+        latest->context = context + 1;
+        latest->row = intern_push(&builder->row_index, &report->rows, &key, sizeof(key.labels));
     }
+    return &report->rows.items[latest->row];
 }
 
-static void remove_mere_callers(struct report *report)
+static bool is_in_zoom(const struct report_settings *settings, const struct report_row *row)
+{
+    for (size_t i = 0; i < SORT_KEY_LIMIT; i++) {
+        if (settings->zoom[i] && settings->zoom[i] != row->labels[i])
+            return false;
+    }
+    return true;
+}
+
+static void visit_row(struct builder *builder, struct report_row *row,
+                      const struct report_path *path, uint16_t step, bool is_self)
+{
+    const struct report *report = builder->report;
+    const struct report_settings *settings = builder->settings;
+    bool is_kept = settings->keeps_paths && (is_self || !settings->omits_children);
+    if (row->last_bucket == path->bucket + 1) {
+        if (is_kept)
+            vector_last(&row->visits)->outermost = step;
+        return;
+    }
+    row->last_bucket = path->bucket + 1;
+    row->children_amount +=
+        report_amount(report, &report->profile->buckets.items[path->bucket].weight);
+    if (is_kept)
+        vector_push(&row->visits,
+                    (struct report_visit){(uint32_t)report->paths.count, is_self, step, step});
+}
+
+// False if the slice leaves it out.
+static bool add_path(struct builder *builder, const struct report_path *path, site_id leaf)
+{
+    struct report *report = builder->report;
+    const struct slice_settings *slice = &builder->settings->slice;
+    const struct bucket *bucket = &report->profile->buckets.items[path->bucket];
+    const site_id *steps = &report->steps.items[path->first];
+    string_id parent = slice->parent ? slice_parent(&builder->slice, steps, path->depth) : 0;
+    report->has_parents |= parent != 0;
+    if ((slice->parent && !parent && !slice->keeps_others) ||
+        !slice_has_leaf(&builder->slice, leaf))
+        return false;
+
+    uint32_t context = context_of(builder, bucket, parent);
+    struct report_row *row = row_of(builder, context, leaf);
+    if (!is_in_zoom(builder->settings, row))
+        return false;
+    weight_add(&report->matched, &bucket->weight);
+    weight_add(&row->self, &bucket->weight);
+    row->self_amount += report_amount(report, &bucket->weight);
+    if (report->sites.all.items[leaf].function & LABEL_IN_KERNEL)
+        row->kernel_amount += report_amount(report, &bucket->weight);
+    visit_row(builder, row, path, 0, true);
+    for (uint32_t i = 0; i < path->depth; i++)
+        visit_row(builder, row_of(builder, context, steps[i]), path, (uint16_t)i, false);
+    return true;
+}
+
+static void add_bucket(struct builder *builder, uint32_t bucket)
+{
+    struct report *report = builder->report;
+    stack_id stack = report->profile->buckets.items[bucket].stack;
+    uint64_t limit = builder->settings->max_stack;
+    struct report_path path = {.first = report->steps.count, .bucket = bucket};
+    sites_of_stack(&report->sites, stack, limit && limit < UINT16_MAX ? limit : UINT16_MAX,
+                   &report->steps);
+    path.depth = (uint32_t)(report->steps.count - path.first);
+    site_id leaf = sites_of_leaf(&report->sites, report->tables->stacks.items[stack].frame);
+    if (add_path(builder, &path, leaf) && builder->settings->keeps_paths)
+        vector_push(&report->paths, path);
+    else
+        report->steps.count = path.first;
+}
+
+static void add_buckets(struct report *report, source_id source,
+                        const struct report_settings *settings)
+{
+    struct builder builder = {
+        report, settings, {&report->sites}, {&settings->slice, &report->sites}};
+    for (uint32_t i = 0; i < report->profile->buckets.count; i++) {
+        if (report->profile->buckets.items[i].source == source)
+            add_bucket(&builder, i);
+    }
+    labeler_deinit(&builder.labeler);
+    slice_deinit(&builder.slice);
+    for (size_t i = 0; i < SORT_KEY_LIMIT; i++)
+        map_deinit(&builder.known[i]);
+    vector_deinit(&builder.contexts);
+    vector_deinit(&builder.site_rows);
+    intern_index_deinit(&builder.context_index);
+    intern_index_deinit(&builder.row_index);
+}
+
+static bool has_callers(const struct profile *profile, source_id source)
+{
+    vector_each (bucket, &profile->buckets) {
+        if (bucket->source == source &&
+            !stack_is_root(profile->tables->stacks.items[bucket->stack].parent))
+            return true;
+    }
+    return false;
+}
+
+// Looking into debug information is the slowest part, so only do it for what will be shown.
+static struct sites sites_for(const struct report *report, const struct report_settings *settings)
+{
+    bool walks = report->shows_children || settings->slice.parent ||
+                 (settings->keeps_paths && report->has_callers);
+    struct sites sites = {report->profile->tables, walks && !settings->omits_inlines,
+                          settings->needs_lines};
+    for (size_t i = 0; i < report->order->count; i++)
+        sites.has_lines |= report->order->keys[i]->needs_lines;
+    return sites;
+}
+
+static void remove_idle_rows(struct report *report)
 {
     size_t kept = 0;
     vector_each (row, &report->rows) {
-        if (row->self.samples)
+        if (report->shows_children ? row->last_bucket : row->self.samples)
             report->rows.items[kept++] = *row;
+        else
+            vector_deinit(&row->visits);
     }
     report->rows.count = kept;
 }
@@ -65,8 +196,11 @@ static int compare_rows(const void *left_row, const void *right_row, void *untyp
     const struct report_row *left = left_row;
     const struct report_row *right = right_row;
     int order = 0;
-    if (report->shows_children)
-        order = compare_descending(left->children_amount, right->children_amount);
+    if (report->ranks_samples)
+        order = compare_descending(left->self.samples, right->self.samples);
+    if (!order)
+        order =
+            compare_descending(report_row_amount(report, left), report_row_amount(report, right));
     if (!order)
         order = compare_descending(left->self_amount, right->self_amount);
     for (size_t i = 0; !order && i < report->order->count; i++)
@@ -78,28 +212,25 @@ static int compare_rows(const void *left_row, const void *right_row, void *untyp
 struct report report_build(const struct profile *profile, source_id source,
                            const struct report_settings *settings)
 {
-    struct tables *tables = profile->tables;
+    const struct tables *tables = profile->tables;
     struct report report = {
+        .profile = profile,
         .tables = tables,
-        .order = &profile->order,
-        .event = source < tables->sources.count ? tables->sources.items[source].name : NULL,
+        .order = &profile->settings->order,
+        .source = source < tables->sources.count ? &tables->sources.items[source] : NULL,
         .total = profile_total(profile, source),
+        .ranks_samples = settings->ranks_samples,
+        .has_callers = has_callers(profile, source),
     };
     report.weighs_time = report.total.timed && !settings->weighs_count;
-    report.total_amount = amount_of(&report, &report.total);
+    report.shows_children = report.has_callers && !settings->omits_children &&
+                            sort_order_has(report.order, KEY_OF_SITE);
+    report.sites = sites_for(&report, settings);
+    add_buckets(&report, source, settings);
 
-    struct builder builder = {.report = &report, .tables = tables};
-    for (size_t i = 0; i < profile->buckets.count; i++) {
-        if (profile->buckets.items[i].source == source)
-            add_bucket(&builder, &profile->buckets.items[i], i + 1);
-    }
-    intern_index_deinit(&builder.index);
-    for (size_t i = 0; i < SORT_KEY_LIMIT; i++)
-        vector_deinit(&builder.labels[i]);
-
-    report.shows_children = builder.has_callers && !settings->omits_children;
-    if (!report.shows_children)
-        remove_mere_callers(&report);
+    struct weight whole = settings->is_relative ? report.matched : profile_whole(profile, source);
+    report.whole_amount = report_amount(&report, &whole);
+    remove_idle_rows(&report);
     if (report.rows.count)
         qsort_r(report.rows.items, report.rows.count, sizeof(struct report_row), compare_rows,
                 &report);
@@ -108,5 +239,10 @@ struct report report_build(const struct profile *profile, source_id source,
 
 void report_deinit(struct report *report)
 {
+    vector_each (row, &report->rows)
+        vector_deinit(&row->visits);
     vector_deinit(&report->rows);
+    vector_deinit(&report->steps);
+    vector_deinit(&report->paths);
+    sites_deinit(&report->sites);
 }

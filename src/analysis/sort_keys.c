@@ -1,77 +1,176 @@
 #include "analysis/sort_keys.h"
 
+#include <inttypes.h>
+
 #include "analysis/names.h"
 #include "base/text.h"
 #include "model/fault_kind.h"
 
-static uint32_t thread_of(const struct tables *tables, const struct event *event)
+#define UNKNOWN_ID UINT64_MAX
+
+// A page of a file is this bit, the file's id and the page's number. Any other is its address's.
+#define PAGE_IN_FILE (UINT64_C(1) << 63)
+#define PAGE_NUMBER_BITS 36
+
+static uint64_t thread_of(const struct tables *tables, const struct event *event)
 {
-    return (uint32_t)event->thread;
+    return event->thread;
 }
 
-static uint32_t kind_of(const struct tables *tables, const struct event *event)
+static uint64_t pid_of(const struct tables *tables, const struct event *event)
 {
-    return event->type == EVENT_FAULT ? (uint32_t)event->kind : FAULT_KIND_COUNT;
+    return (uint32_t)tables->threads.items[event->thread].pid;
 }
 
-static uint32_t file_of(const struct tables *tables, const struct event *event)
+static uint64_t tid_of(const struct tables *tables, const struct event *event)
 {
-    return tables->mappings.items[event->mapping].file;
+    return (uint32_t)tables->threads.items[event->thread].tid;
 }
 
-static label kind_label(struct tables *tables, uint32_t kind)
+static uint64_t cpu_of(const struct tables *tables, const struct event *event)
 {
-    return strings_intern(&tables->strings,
-                          kind < FAULT_KIND_COUNT ? fault_kinds[kind].name : "[no fault]");
+    return event_has(event, FIELD_CPU) ? event->cpu : UNKNOWN_ID;
 }
 
-static label file_label(struct tables *tables, file_id file)
+static uint64_t cgroup_of(const struct tables *tables, const struct event *event)
 {
-    return tables->files.items[file].path;
+    return event->cgroup ? event->cgroup : tables->threads.items[event->thread].cgroup;
 }
 
-static label dso_label(struct tables *tables, frame_id frame)
+static uint64_t kind_of(const struct tables *tables, const struct event *event)
 {
-    return strings_intern(&tables->strings, names_file(tables, tables->frames.items[frame].file));
+    return event->type == EVENT_FAULT ? event->kind : FAULT_KIND_COUNT;
 }
 
-static label symbol_label(struct tables *tables, frame_id frame)
+static uint64_t file_of(const struct tables *tables, const struct event *event)
 {
-    bool is_kernel = tables->files.items[tables->frames.items[frame].file].kind == FILE_KERNEL;
-    return names_frame(tables, frame) | (is_kernel ? LABEL_IN_KERNEL : 0);
+    return tables->files.items[tables->mappings.items[event->mapping].file].path;
 }
 
-// Where an abbreviation fits several, the first wins.
+static uint64_t page_size(const struct tables *tables)
+{
+    return MAX(tables->origin.page_size, 4 * KIB);
+}
+
+static uint64_t page_of(const struct tables *tables, const struct event *event)
+{
+    if (!event_has(event, FIELD_ADDRESS))
+        return UNKNOWN_ID;
+    const struct mapping *mapping = &tables->mappings.items[event->mapping];
+    uint64_t number = (event->address - mapping->start + mapping->offset) / page_size(tables);
+    if (!file_has_offsets(&tables->files.items[mapping->file]) || number >> PAGE_NUMBER_BITS)
+        return event->address / page_size(tables);
+    return PAGE_IN_FILE | (uint64_t)mapping->file << PAGE_NUMBER_BITS | number;
+}
+
+PRINTF_LIKE(2, 3) static label label_format(struct labeler *labeler, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    return strings_intern(&labeler->sites->tables->strings, text);
+}
+
+static label string_label(struct labeler *labeler, uint64_t string)
+{
+    return string ? (label)string : label_format(labeler, "[unknown]");
+}
+
+static label comm_label(struct labeler *labeler, uint64_t thread)
+{
+    return names_thread(labeler->sites->tables, (thread_id)thread);
+}
+
+static label task_label(struct labeler *labeler, uint64_t tid)
+{
+    const struct tables *tables = labeler->sites->tables;
+    if (!labeler->threads.count) {
+        for (thread_id id = 1; id < tables->threads.count; id++)
+            map_put(&labeler->threads, (uint32_t)tables->threads.items[id].tid, id);
+    }
+    string_id comm = tables->threads.items[map_get(&labeler->threads, tid)].comm;
+    return label_format(labeler, "%d:%s", (int32_t)tid, tables_string(tables, comm));
+}
+
+static label cpu_label(struct labeler *labeler, uint64_t cpu)
+{
+    return label_format(labeler, "%.3d", (int)cpu);
+}
+
+static label kind_label(struct labeler *labeler, uint64_t kind)
+{
+    return label_format(labeler, "%s",
+                        kind < FAULT_KIND_COUNT ? fault_kinds[kind].name : "[no fault]");
+}
+
+static label page_label(struct labeler *labeler, uint64_t page)
+{
+    const struct tables *tables = labeler->sites->tables;
+    if (page == UNKNOWN_ID)
+        return string_label(labeler, 0);
+    if (!(page & PAGE_IN_FILE))
+        return label_format(labeler, "0x%" PRIx64, page * page_size(tables));
+    const struct file *file = &tables->files.items[(page & ~PAGE_IN_FILE) >> PAGE_NUMBER_BITS];
+    return label_format(labeler, "%s+0x%" PRIx64, tables_string(tables, file->path),
+                        page % (UINT64_C(1) << PAGE_NUMBER_BITS) * page_size(tables));
+}
+
+static label dso_label(struct labeler *labeler, uint64_t site)
+{
+    struct tables *tables = labeler->sites->tables;
+    file_id file = tables->frames.items[labeler->sites->all.items[site].frame].file;
+    return strings_intern(&tables->strings, names_file(tables, file));
+}
+
+static label symbol_label(struct labeler *labeler, uint64_t site)
+{
+    return labeler->sites->all.items[site].function;
+}
+
+static label srcline_label(struct labeler *labeler, uint64_t site)
+{
+    return sites_line(labeler->sites, (site_id)site);
+}
+
+static label srcfile_label(struct labeler *labeler, uint64_t site)
+{
+    string_id path = labeler->sites->all.items[site].path;
+    return label_format(labeler, "%s",
+                        path ? basename(tables_string(labeler->sites->tables, path)) : "[unknown]");
+}
+
+// Where an abbreviation fits several, the first wins, as it does in perf.
 static const struct sort_key keys[] = {
-    {"comm", "Command", .id_of = thread_of, .label_of = names_thread},
-    {"dso", "Shared Object", .label_of = dso_label},
-    {"symbol", "Symbol", .shows_mode = true, .label_of = symbol_label},
+    {"pid", "Pid:Command", .is_number = true, .id_of = pid_of, .label_of = task_label},
+    {"comm", "Command", .id_of = thread_of, .label_of = comm_label},
+    {"dso", "Shared Object", KEY_OF_SITE, .label_of = dso_label},
+    {"symbol", "Symbol", KEY_OF_SITE, .shows_mode = true, .label_of = symbol_label},
+    {"parent", "Parent symbol", KEY_OF_PARENT},
+    {"cpu", "CPU", .is_number = true, .id_of = cpu_of, .label_of = cpu_label},
+    {"srcline", "Source:Line", KEY_OF_SITE, .needs_lines = true, .label_of = srcline_label},
+    {"srcfile", "Source File", KEY_OF_SITE, .needs_lines = true, .label_of = srcfile_label},
+    {"cgroup", "Cgroup", .id_of = cgroup_of, .label_of = string_label},
+    {"tid", "Tid:Command", .is_number = true, .id_of = tid_of, .label_of = task_label},
     {"kind", "Kind", .id_of = kind_of, .label_of = kind_label},
-    {"file", "Memory Touched", .id_of = file_of, .label_of = file_label},
+    {"file", "Memory Touched", .id_of = file_of, .label_of = string_label},
+    {"page", "Page", .id_of = page_of, .label_of = page_label},
 };
 
-static const struct sort_key *find_key(const char *name)
-{
-    for (size_t i = 0; *name && i < ARRAY_LENGTH(keys); i++) {
-        if (strncasecmp(keys[i].name, name, strlen(name)) == 0)
-            return &keys[i];
-    }
-    return NULL;
-}
-
-static struct error *unknown_key(const char *name)
+struct error *sort_key_find(const char *name, const struct sort_key **out)
 {
     const char *names[ARRAY_LENGTH(keys) + 1] = {0};
-    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+        *out = &keys[i];
         names[i] = keys[i].name;
+        if (*name && strncasecmp(names[i], name, strlen(name)) == 0)
+            return NULL;
+    }
     return text_not_among(name, "a sort key", names);
 }
 
-static struct error *add_key(struct sort_order *order, const char *name)
+struct error *sort_order_add(struct sort_order *order, const struct sort_key *key)
 {
-    const struct sort_key *key = find_key(name);
-    if (!key)
-        return unknown_key(name);
     for (size_t i = 0; i < order->count; i++) {
         if (order->keys[i] == key)
             return NULL;
@@ -85,16 +184,24 @@ static struct error *add_key(struct sort_order *order, const char *name)
 struct error *sort_order_parse(struct sort_order *order, const char *text)
 {
     AUTO_FREE char *list = memory_string(text);
-    for (char *rest = list; rest;)
-        TRY(add_key(order, strsep(&rest, ",")));
+    for (char *rest = list; rest;) {
+        const struct sort_key *key;
+        TRY(sort_key_find(strsep(&rest, ","), &key));
+        TRY(sort_order_add(order, key));
+    }
     return NULL;
 }
 
-bool sort_order_has_frames(const struct sort_order *order)
+bool sort_order_has(const struct sort_order *order, enum key_subject subject)
 {
     for (size_t i = 0; i < order->count; i++) {
-        if (!order->keys[i]->id_of)
+        if (order->keys[i]->subject == subject)
             return true;
     }
     return false;
+}
+
+void labeler_deinit(struct labeler *labeler)
+{
+    map_deinit(&labeler->threads);
 }

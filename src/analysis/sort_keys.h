@@ -1,31 +1,36 @@
-// The ways to group a profile. Each key turns an event, or each frame of its stack, into a label.
+// The ways to group a profile. Each key turns an event, or each site of its stack, into a label.
 #pragma once
 
+#include "analysis/sites.h"
 #include "model/event.h"
-#include "model/tables.h"
 
 #define SORT_KEY_LIMIT 8
 
-// A name, and for code whether it is the kernel's. Equal labels share a row.
-typedef uint32_t label;
+// What labels are made from. Zero all but the sites.
+struct labeler {
+    struct sites *sites;
+    struct map threads; // from a tid to its latest thread_id
+};
 
-#define LABEL_IN_KERNEL (UINT32_C(1) << 31)
-
-static inline const char *label_text(const struct tables *tables, label value)
-{
-    return tables_string(tables, value & ~LABEL_IN_KERNEL);
-}
+enum key_subject {
+    KEY_OF_EVENT,
+    KEY_OF_SITE,
+    KEY_OF_PARENT, // the function that the report's pattern matched
+};
 
 struct sort_key {
     const char *name;
     const char *title;
+    enum key_subject subject;
     bool shows_mode; // perf's [k] or [.] goes before its labels
+    bool is_number;  // its labels start with one, which is negative if it is not known
+    bool needs_lines;
 
-    // A small number that is quick to get, and stands for a label. NULL for a key of frames.
-    uint32_t (*id_of)(const struct tables *tables, const struct event *event);
+    // For a key of events, a number that is quick to get and stands for a label.
+    uint64_t (*id_of)(const struct tables *tables, const struct event *event);
 
-    // From that number, or from a frame_id. It is called once for each, with the frames named.
-    label (*label_of)(struct tables *tables, uint32_t id);
+    // From that number, or from a site_id.
+    label (*label_of)(struct labeler *labeler, uint64_t id);
 };
 
 struct sort_order {
@@ -33,7 +38,15 @@ struct sort_order {
     size_t count;
 };
 
-// Appends the keys of a list such as "comm,sym" that it lacks. The start of a name will do.
+// The start of a name will do.
+MUST_USE struct error *sort_key_find(const char *name, const struct sort_key **out);
+
+// Appends the key, if the order lacks it.
+MUST_USE struct error *sort_order_add(struct sort_order *order, const struct sort_key *key);
+
+// The same for a list such as "comm,sym".
 MUST_USE struct error *sort_order_parse(struct sort_order *order, const char *text);
 
-bool sort_order_has_frames(const struct sort_order *order);
+bool sort_order_has(const struct sort_order *order, enum key_subject subject);
+
+void labeler_deinit(struct labeler *labeler);

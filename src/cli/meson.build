@@ -13,6 +13,7 @@ sources += files(
   'record.c',
   'recorder.c',
   'report.c',
+  'report_options.c',
   'run.c',
   'script.c',
   'summary.c',

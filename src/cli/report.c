@@ -1,58 +1,132 @@
-#include "analysis/report.h"
-#include "cli/reader.h"
 #include "views/json/report.h"
+#include "cli/reader.h"
+#include "cli/report_options.h"
+#include "formats/input.h"
 #include "views/text/report.h"
-
-#define DEFAULT_ORDER "comm,dso,symbol"
 
 struct settings {
     struct reader_settings reader;
-    struct sort_order order;
-    struct report_settings report;
-    bool shows_samples;
-    bool is_stdio;
+    struct report_choices choices;
+    bool shows_header;
+    bool shows_only_header;
+    bool is_implied;
 };
 
-#define AT(member) offsetof(struct settings, member)
+struct extent {
+    struct sink sink;
+    uint64_t first;
+    uint64_t last;
+};
 
-// One report for each event that has samples, or a single empty one.
-static void write_reports(const struct profile *profile, const struct settings *settings,
-                          const struct outputs *outputs)
+typedef VECTOR(struct report) report_list;
+
+static struct error *extend(struct sink *sink, const struct event *event)
 {
-    AUTO_VECTOR VECTOR(struct report) reports = {0};
-    for (source_id source = 0; source < profile->sources.count; source++) {
+    struct extent *extent = CONTAINER_OF(sink, struct extent, sink);
+    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE) {
+        extent->first = MIN(extent->first, event->time);
+        extent->last = MAX(extent->last, event->time);
+    }
+    return NULL;
+}
+
+// A share of the recording's length takes a reading of its own.
+static struct error *resolve_times(struct time_ranges *times, const char *path)
+{
+    bool has_shares = false;
+    vector_each (range, times)
+        has_shares |= range->is_share;
+    if (!has_shares)
+        return NULL;
+    if (strcmp(path, "-") == 0)
+        return error_usage("--time: a percentage needs a file, and not a pipe");
+    AUTO(tables) struct tables *tables = tables_new();
+    AUTO(input) struct input *input = NULL;
+    struct extent extent = {{extend}, .first = UINT64_MAX};
+    TRY(input_open(path, tables, &input));
+    TRY(input_read(input, &extent.sink));
+    time_ranges_resolve(times, extent.first, extent.last);
+    return NULL;
+}
+
+// One for each event that has samples, or a single empty one.
+static report_list build_reports(const struct profile *profile,
+                                 const struct report_settings *settings)
+{
+    report_list reports = {0};
+    for (source_id source = 0; source < profile->totals.count; source++) {
         if (profile_total(profile, source).samples)
-            vector_push(&reports, report_build(profile, source, &settings->report));
+            vector_push(&reports, report_build(profile, source, settings));
     }
     if (!reports.count)
-        vector_push(&reports, report_build(profile, 0, &settings->report));
+        vector_push(&reports, report_build(profile, 0, settings));
+    return reports;
+}
 
+static void explain_gaps(const report_list *reports, const struct report_choices *choices)
+{
+    const struct report *first = reports->items;
+    bool has_parents = false;
+    vector_each (report, reports)
+        has_parents |= report->has_parents;
+    if (!first->total.samples) {
+        reader_notice("no samples to show: the recording has none, or none passes the filters");
+    } else if (choices->parent && !has_parents) {
+        AUTO_FREE char *reason = report_explain_no_parent(first, choices->parent);
+        reader_notice("%s", reason);
+    } else if (!first->has_callers &&
+               (choices->parent || (choices->graph.is_given && choices->report.keeps_paths))) {
+        reader_notice("this recording has no call chains, so only the functions that were running "
+                      "count. For their callers: pfprof record -g -- COMMAND");
+    }
+}
+
+static void write_reports(const struct profile *profile, const struct report_choices *choices,
+                          const struct outputs *outputs)
+{
+    // JSON has stacks only on request.
+    struct report_style json_style = choices->style;
+    struct report_settings settings = choices->report;
+    if (!choices->graph.is_given) {
+        json_style.graph.shape = GRAPH_NONE;
+        settings.keeps_paths &= outputs->text.stream != NULL;
+    }
+    AUTO_VECTOR report_list reports = build_reports(profile, &settings);
     if (outputs->json.stream)
-        report_print_json(reports.items, reports.count, outputs->json.stream);
+        report_print_json(reports.items, reports.count, &json_style, outputs->json.stream);
     vector_each (report, &reports) {
         if (outputs->text.stream) {
-            report_print(report, settings->shows_samples, outputs->text.stream);
+            report_print(report, &choices->style, outputs->text.stream);
             fputc('\n', outputs->text.stream);
+            fflush(outputs->text.stream);
         }
-        report_deinit(report);
     }
+    explain_gaps(&reports, choices);
+    vector_each (report, &reports)
+        report_deinit(report);
 }
 
 static struct error *read_and_report(struct settings *settings, struct invocation *invocation)
 {
+    struct report_choices *choices = &settings->choices;
+    TRY(report_choices_settle(choices));
+    if (settings->shows_only_header && settings->reader.json.is_wanted)
+        return error_usage("--header-only has no JSON form");
     TRY(reader_prepare(&settings->reader, invocation));
-    if (!settings->order.count)
-        TRY(sort_order_parse(&settings->order, DEFAULT_ORDER));
+    TRY(resolve_times(&choices->profile.times, settings->reader.input));
 
     AUTO(tables) struct tables *tables = tables_new();
     AUTO_DEINIT(profile) struct profile profile;
-    profile_init(&profile, tables, &settings->order, &settings->reader.filter);
+    profile_init(&profile, tables, &choices->profile, &settings->reader.filter);
     TRY(reader_read(&settings->reader, tables, &profile.sink));
     reader_warn_of_losses(&profile.ledger);
 
     AUTO_DEINIT(outputs) struct outputs outputs = {0};
     TRY(outputs_open(&settings->reader.json, NULL, stdout, &outputs));
-    write_reports(&profile, settings, &outputs);
+    if (outputs.text.stream && (settings->shows_header || settings->shows_only_header))
+        report_print_header(tables, outputs.text.stream);
+    if (!settings->shows_only_header)
+        write_reports(&profile, choices, &outputs);
     return outputs_close(&outputs);
 }
 
@@ -60,44 +134,24 @@ static struct error *run(void *untyped, struct invocation *invocation)
 {
     struct settings *settings = untyped;
     struct error *error = read_and_report(settings, invocation);
+    report_choices_release(&settings->choices);
     filter_options_release(&settings->reader.filter);
     return error;
 }
 
-static struct error *option_sort(const char *text, void *member)
-{
-    return sort_order_parse(member, text);
-}
-
-static struct error *option_unset(const char *text, void *member)
-{
-    *(bool *)member = false;
-    return NULL;
-}
-
-static struct error *option_weight(const char *text, void *member)
-{
-    if (strcmp(text, "time") != 0 && strcmp(text, "count") != 0)
-        return error_usage("'%s' is not time or count", text);
-    *(bool *)member = strcmp(text, "count") == 0;
-    return NULL;
-}
+#define AT(member) offsetof(struct settings, member)
 
 static const struct option_row rows[] = {
-    {'s', "sort", "KEY,...",
-     "group by comm, dso, symbol, kind or file (default: " DEFAULT_ORDER ")", option_sort,
-     AT(order)},
-    {0, "children", NULL, "rank code by its own cost and its callees' (the default)", option_unset,
-     AT(report.omits_children)},
-    {0, "no-children", NULL, "rank code by its own cost alone", option_flag,
-     AT(report.omits_children)},
-    {0, "weight", "time|count", "what faults are ranked by (default: time)", option_weight,
-     AT(report.weighs_count)},
-    {'n', "show-nr-samples", NULL, "add a column with the number of samples", option_flag,
-     AT(shows_samples)},
     {'c', "comms", "NAME,...", "only threads with these names", option_text,
      AT(reader.filter.comms)},
-    {0, "stdio", NULL, "print plain text", option_flag, AT(is_stdio)},
+    {0, "header", NULL, "first say where and how the recording was made", option_flag,
+     AT(shows_header)},
+    {0, "header-only", NULL, "say only that", option_flag, AT(shows_only_header)},
+    {0, "stdio", NULL, "print plain text", option_flag, AT(is_implied)},
+    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
+    {0, "demangle", NULL, "as perf's; names are always demangled", option_flag, AT(is_implied)},
+    {0, "no-group", NULL, "as perf's; each event always has its own table", option_flag,
+     AT(is_implied)},
     {0},
 };
 
@@ -105,20 +159,25 @@ static const struct option_group options = {"Options", rows};
 
 const struct command report_command = {
     .name = "report",
-    .summary = "Ranks a recording by function, binary, thread, kind of fault or file",
+    .summary = "Ranks a recording by function, binary, thread or memory, with call trees",
     .usage = "[OPTIONS]",
-    .examples = "pfprof report --sort symbol --no-children\n"
-                "pfprof report --sort file,kind -n\n"
+    .examples = "pfprof report --sort symbol --parent page_fault\n"
+                "pfprof report --no-children -g graph,1,callee\n"
+                "pfprof report --sort file,kind -n -g none\n"
                 "pfprof report -i build.data --sort comm --weight count --json\n",
     .settings_size = sizeof(struct settings),
-    .groups = {{&options, 0}, {&reader_options, AT(reader)}, {&filter_options, AT(reader.filter)}},
-    .refused = "-b --branch-stack -C --cpu -d --dsos -D --dump-raw-trace -F --fields -f --force "
-               "-g --call-graph -G --inverted -I --show-info -k --vmlinux -M --disassembler-style "
-               "-m --modules -p --parent -q --quiet -S --symbols -t --field-separator -T --threads "
-               "-U --hide-unresolved -v --verbose -w --column-widths -x --exclude-other "
-               "--branch-history --demangle --no-demangle --group --header --header-only "
-               "--hierarchy --ignore-callees --inline --no-inline --itrace --max-stack "
-               "--mem-mode --mmaps --percent-limit --percentage --show-total-period --stats "
-               "--symbol-filter --tasks --time --tui",
+    .groups = {{&report_options, AT(choices)},
+               {&options, 0},
+               {&reader_options, AT(reader)},
+               {&filter_options, AT(reader.filter)}},
+    .refused = "-b --branch-stack -D --dump-raw-trace -I --show-info -M --disassembler-style "
+               "-m --modules -T --threads -v --verbose -w --column-widths --asm-raw "
+               "--branch-history --demangle-kernel --no-demangle --disable-order "
+               "--full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees "
+               "--ignore-vmlinux --itrace --mem-mode --mmaps --ns --objdump --percent-type "
+               "--prefix --prefix-strip --pretty --raw-trace --samples --show-on-off-events "
+               "--show-ref-call-graph --skip-empty --socket-filter --source --stats --stdio-color "
+               "--stitch-lbr --switch-off --switch-on --symbol-filter --tasks --time-quantum "
+               "--total-cycles --tui",
     .run = run,
 };

@@ -45,7 +45,7 @@ def test_children_credit_each_caller_once(pfprof):
 
 
 def test_no_children_leaves_out_mere_callers(mixed):
-    text = mixed.text("report", "--sort", "symbol", "--no-children")
+    text = mixed.text("report", "--sort", "symbol", "--no-children", "-g", "none")
     assert "read_pages" in text and "write_pages" in text
     assert "plant_mixed" not in text
     assert "plant_mixed" in mixed.text("report", "--sort", "symbol")

@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-#include "analysis/report.h"
+#include "views/report_style.h"
 
 // The first report is the document, and any more are its "other_events".
-void report_print_json(const struct report *reports, size_t count, FILE *out);
+void report_print_json(const struct report *reports, size_t count, const struct report_style *style,
+                       FILE *out);

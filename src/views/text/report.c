@@ -4,56 +4,176 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "views/text/table.h"
+#include "views/text/call_graph.h"
+
+#define LEAST_NUMBER_WIDTH 8
+
+// A longer name pushes the rest of its own row along, and not that of every row.
+#define MOST_NAME_WIDTH 80
+
+struct shown_column {
+    enum measure measure;
+    size_t key; // in the order
+    const char *title;
+    size_t width;
+};
+
+struct layout {
+    const struct report *report;
+    const struct report_style *style;
+    VECTOR(struct shown_column) columns;
+    FILE *out;
+};
+
+static const char *measure_title(const struct report *report, enum measure measure)
+{
+    static const char *const titles[MEASURE_COUNT] = {
+        [MEASURE_SELF] = "Overhead", [MEASURE_CHILDREN] = "Children", [MEASURE_SYSTEM] = "sys",
+        [MEASURE_USER] = "usr",      [MEASURE_SAMPLES] = "Samples",   [MEASURE_PERIOD] = "Period",
+        [MEASURE_TIME] = "Time",
+    };
+    if (report->shows_children && measure == MEASURE_SELF)
+        return "Self";
+    return report->shows_children && measure == MEASURE_TIME ? "Self Time" : titles[measure];
+}
+
+static char *percent_text(const struct report *report, uint64_t amount)
+{
+    return memory_format("%.2f%%", units_percent(amount, report->whole_amount));
+}
+
+static char *key_text(const struct report *report, size_t key, label value)
+{
+    const char *name = label_text(report->tables, value);
+    if (!report->order->keys[key]->shows_mode)
+        return text_escape(name);
+    AUTO_FREE char *raw = memory_format("[%c] %s%s", value & LABEL_IN_KERNEL ? 'k' : '.', name,
+                                        value & LABEL_INLINED ? " (inlined)" : "");
+    return text_escape(raw);
+}
+
+static char *cell_text(const struct report *report, const struct shown_column *column,
+                       const struct report_row *row)
+{
+    switch (column->measure) {
+    case MEASURE_SELF:
+        return percent_text(report, row->self_amount);
+    case MEASURE_CHILDREN:
+        return percent_text(report, row->children_amount);
+    case MEASURE_SYSTEM:
+        return percent_text(report, row->kernel_amount);
+    case MEASURE_USER:
+        return percent_text(report, row->self_amount - row->kernel_amount);
+    case MEASURE_SAMPLES:
+        return memory_format("%" PRIu64, row->self.samples);
+    case MEASURE_PERIOD:
+        return memory_format("%" PRIu64, row->self.period);
+    case MEASURE_TIME:
+        return memory_string(row->self.timed ? units_duration(row->self.time).text : "-");
+    default:
+        return key_text(report, column->key, row->labels[column->key]);
+    }
+}
+
+static void add_column(struct layout *layout, const struct report_column *wanted)
+{
+    const struct report *report = layout->report;
+    if ((wanted->measure == MEASURE_CHILDREN && !report->shows_children) ||
+        (wanted->measure == MEASURE_TIME && !report->weighs_time))
+        return;
+    struct shown_column column = {wanted->measure};
+    while (wanted->key && report->order->keys[column.key] != wanted->key)
+        column.key++;
+    column.title = wanted->key ? wanted->key->title : measure_title(report, wanted->measure);
+    column.width = MAX(strlen(column.title), wanted->key ? 0 : LEAST_NUMBER_WIDTH);
+    vector_each (row, &report->rows) {
+        if (!style_shows_row(layout->style, report, row))
+            continue;
+        AUTO_FREE char *text = cell_text(report, &column, row);
+        size_t width = text_width(text);
+        column.width = MAX(column.width, MIN(width, MOST_NAME_WIDTH));
+    }
+    vector_push(&layout->columns, column);
+}
+
+// `lead` starts the line. As in perf, a separator within the text turns into dots.
+static void print_cell(const struct layout *layout, const struct shown_column *column,
+                       const char *lead, char *text)
+{
+    const char *separator = layout->style->separator;
+    bool is_first = column == layout->columns.items;
+    bool is_last = column == vector_last(&layout->columns);
+    if (separator) {
+        for (char *at = text; (at = strstr(at, separator)); at += strlen(separator))
+            memset(at, '.', strlen(separator));
+        fprintf(layout->out, "%s%s", is_first ? lead + strspn(lead, " ") : separator, text);
+    } else {
+        size_t width = text_width(text);
+        int padding = (int)(column->width - MIN(width, column->width));
+        fprintf(layout->out, "%s%*s%s%*s", is_first ? lead : "  ", column->measure ? padding : 0,
+                "", text, column->measure || is_last ? 0 : padding, "");
+    }
+    if (is_last)
+        fputc('\n', layout->out);
+}
+
+static void print_titles(const struct layout *layout)
+{
+    vector_each (column, &layout->columns) {
+        AUTO_FREE char *title = memory_string(column->title);
+        print_cell(layout, column, "# ", title);
+    }
+    if (layout->style->separator)
+        return;
+    vector_each (column, &layout->columns) {
+        AUTO_FREE char *dots = NEW_ARRAY(char, column->width + 1);
+        print_cell(layout, column, "# ", memset(dots, '.', column->width));
+    }
+    fputs("#\n", layout->out);
+}
 
 static void print_heading(const struct report *report, FILE *out)
 {
-    AUTO_FREE char *event = text_escape(report->event ? report->event : "[unknown]");
+    AUTO_FREE char *event = text_escape(report->source ? report->source->name : "[unknown]");
+    fprintf(out, "# Total Lost Samples: %" PRIu64 "\n#\n", report->profile->ledger.lost);
     fprintf(out, "# Samples: %" PRIu64 " of event '%s'\n", report->total.samples, event);
     fprintf(out, "# Event count (approx.): %" PRIu64 "\n", report->total.period);
     if (report->total.timed)
         fprintf(out, "# Time in faults: %s; percentages are of %s\n",
-                units_duration(report->total.time).text,
-                report->weighs_time ? "that time" : "the count");
+                units_duration(report->total.time).text, report->weighs_time ? "time" : "counts");
     fputs("#\n", out);
 }
 
-static void add_columns(struct table *table, const struct report *report, bool shows_samples)
+static void print_total(const struct report *report, FILE *out)
 {
-    table_column(table, report->shows_children ? "# Children" : "# Overhead", COLUMN_NUMBER);
-    if (report->shows_children)
-        table_column(table, "Self", COLUMN_NUMBER);
-    if (shows_samples)
-        table_column(table, "Samples", COLUMN_NUMBER);
-    if (report->weighs_time)
-        table_column(table, report->shows_children ? "Self Time" : "Time", COLUMN_NUMBER);
-    for (size_t i = 0; i < report->order->count; i++)
-        table_column(table, report->order->keys[i]->title, COLUMN_NAME);
+    AUTO_FREE char *share = percent_text(report, report_amount(report, &report->matched));
+    fprintf(out, "#\n# Total: %s in %" PRIu64 " of %" PRIu64 " samples", share,
+            report->matched.samples, report->total.samples);
+    if (report->matched.timed)
+        fprintf(out, ", %s", units_duration(report->matched.time).text);
+    fputc('\n', out);
 }
 
-static void add_row(struct table *table, const struct report *report, const struct report_row *row,
-                    bool shows_samples)
+void report_print(const struct report *report, const struct report_style *style, FILE *out)
 {
-    if (report->shows_children)
-        table_cell(table, "%.2f%%", units_percent(row->children_amount, report->total_amount));
-    table_cell(table, "%.2f%%", units_percent(row->self_amount, report->total_amount));
-    if (shows_samples)
-        table_cell(table, "%" PRIu64, row->self.samples);
-    if (report->weighs_time)
-        table_cell(table, "%s", row->self.timed ? units_duration(row->self.time).text : "-");
-    for (size_t i = 0; i < report->order->count; i++) {
-        const char *mode = row->labels[i] & LABEL_IN_KERNEL ? "[k] " : "[.] ";
-        table_cell(table, "%s%s", report->order->keys[i]->shows_mode ? mode : "",
-                   label_text(report->tables, row->labels[i]));
+    struct layout layout = {report, style, .out = out};
+    vector_each (column, &style->columns)
+        add_column(&layout, column);
+    if (!style->is_quiet) {
+        print_heading(report, out);
+        print_titles(&layout);
     }
-}
-
-void report_print(const struct report *report, bool shows_samples, FILE *out)
-{
-    print_heading(report, out);
-    AUTO_DEINIT(table) struct table table = {0};
-    add_columns(&table, report, shows_samples);
-    vector_each (row, &report->rows)
-        add_row(&table, report, row, shows_samples);
-    table_print(&table, out);
+    vector_each (row, &report->rows) {
+        if (!style_shows_row(style, report, row))
+            continue;
+        vector_each (column, &layout.columns) {
+            AUTO_FREE char *text = cell_text(report, column, row);
+            print_cell(&layout, column, "  ", text);
+        }
+        if (style->graph.shape != GRAPH_NONE && report->has_callers)
+            call_graph_print(report, row, &style->graph, out);
+    }
+    if (style->shows_total && !style->is_quiet)
+        print_total(report, out);
+    vector_deinit(&layout.columns);
 }

@@ -5,11 +5,11 @@
 static void assert_report(const char *keys, struct report_settings settings, const char *expected)
 {
     AUTO(tables) struct tables *tables = scene_new();
-    struct sort_order order = {0};
-    assert_ok(sort_order_parse(&order, keys));
+    struct profile_settings choice = {0};
+    assert_ok(sort_order_parse(&choice.order, keys));
     struct filter_settings filter = {0};
     AUTO_DEINIT(profile) struct profile profile;
-    profile_init(&profile, tables, &order, &filter);
+    profile_init(&profile, tables, &choice, &filter);
     stack_id recursive = scene_stack(tables, "main;walk;walk;walk");
     scene_send(&profile.sink, scene_fault(FAULT_ANON, 0, 10, recursive));
     scene_send(&profile.sink, scene_fault(FAULT_ANON, 0, 20, recursive));
@@ -20,7 +20,7 @@ static void assert_report(const char *keys, struct report_settings settings, con
     AUTO_DEINIT(page) struct page page;
     page_init(&page);
     vector_each (row, &report.rows) {
-        for (size_t i = 0; i < order.count; i++)
+        for (size_t i = 0; i < choice.order.count; i++)
             fprintf(page.stream, "%s ", label_text(tables, row->labels[i]));
         fprintf(page.stream, "%d %d;", (int)row->self_amount, (int)row->children_amount);
     }
