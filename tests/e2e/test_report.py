@@ -49,3 +49,41 @@ def test_no_children_leaves_out_mere_callers(mixed):
     assert "read_pages" in text and "write_pages" in text
     assert "plant_mixed" not in text
     assert "plant_mixed" in mixed.text("report", "--sort", "symbol")
+
+
+def test_parent_is_a_flat_slice_of_the_whole(mixed):
+    under = sum("plant_mixed" in fault.stack for fault in mixed.faults)
+    flags = ["--sort", "symbol", "--parent", "plant_mixed", "--weight", "count"]
+    *rows, _, total = mixed.text("report", *flags).strip().splitlines()
+    assert f"{100 * under / len(mixed.faults):.2f}% in {under} of {len(mixed.faults)}" in total
+    assert all(row.startswith("#") or "[.]" in row for row in rows)
+    assert sum(row["samples"] for row in mixed.report(*flags)["rows"]) == under
+
+
+def test_a_parent_that_cannot_match_is_explained(mixed):
+    result = mixed.pfprof("report", "--parent", "page_fault")
+    assert "no kernel frames" in result.stderr and "pfprof record -g" in result.stderr
+
+
+@pytest.mark.parametrize("order, step", [("callee", 1), ("caller", -1)])
+def test_folded_stacks_are_those_of_the_faults(mixed, order, step):
+    text = mixed.text("report", "-q", "--no-children", "--no-inline", "-s", "comm",
+                      "-g", f"folded,0,{order},count")
+    folded = Counter()
+    for line in text.splitlines():
+        if line[:1].isdigit():
+            count, stack = line.split(" ", 1)
+            folded[stack] += int(count)
+    assert folded == Counter(";".join(fault.stack[::step]) for fault in mixed.faults)
+
+
+def test_shares_of_the_time_split_the_samples(mixed):
+    halves = [mixed.report("--time", share)["samples"] for share in ["50%/1", "50%-100%"]]
+    assert all(halves) and sum(halves) == len(mixed.faults)
+
+
+def test_pages_and_threads(mixed):
+    count = mixed.planted("file-read").count
+    rows = mixed.report("--sort", "tid,page", "--file", "planted.bin")["rows"]
+    assert len(rows) == count
+    assert {row["tid"] for row in rows} == {mixed.planted("file-read").tid}

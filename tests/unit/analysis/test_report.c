@@ -47,6 +47,18 @@ static void keys_of_events_combine_and_weigh_either_way(void **state)
                   "anon 2 2;file-read 1 1;");
 }
 
+static void a_parent_keeps_what_ran_under_it(void **state)
+{
+    regex_t pattern;
+    assert_ok(slice_compile("^re", &pattern));
+    struct report_settings settings = {.omits_children = true, .slice.parent = &pattern};
+    assert_report("sym", settings, "read 70 70;");
+    settings.slice.keeps_others = true;
+    assert_report("parent", settings, "read 70 70;[other] 30 30;");
+    regfree(&pattern);
+    assert_fails_with(slice_compile("*fault(", &pattern), "did you mean '.*fault\\('?");
+}
+
 static void a_bad_key_is_named(void **state)
 {
     struct sort_order order = {0};
@@ -60,6 +72,7 @@ int main(void)
         cmocka_unit_test(recursion_is_credited_once),
         cmocka_unit_test(without_children_rows_are_ranked_by_self),
         cmocka_unit_test(keys_of_events_combine_and_weigh_either_way),
+        cmocka_unit_test(a_parent_keeps_what_ran_under_it),
         cmocka_unit_test(a_bad_key_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,41 @@
+"""perf makes a recording, and both tools report on it."""
+
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+ROW = re.compile(r"^ *([\d.]+)%? +(?:[\d.]+% +)?\[([.k])\] (\S+)", re.MULTILINE)
+
+
+@pytest.fixture
+def recorded(as_root):
+    if not shutil.which("perf"):
+        pytest.skip("needs perf")
+    as_root.execute("perf", "record", "-e", "cpu-clock", "-F", "5000", "-g", "-o", "perf.data",
+                    "--", "sh", "-c", "for i in $(seq 30); do stacks-fp deep; done")
+    return as_root
+
+
+def table(sandbox, tool, *flags):
+    """The first column by kernel symbol, and by symbol of the test program."""
+    text = sandbox.execute(tool, "report", "-i", "perf.data", "--stdio", "--no-inline",
+                           "-g", "none", "--sort", "symbol", *flags).stdout
+    values = Counter()
+    for value, mode, symbol in ROW.findall(text):
+        if (mode == "k" and "0x" not in symbol) or symbol in ("write_pages", "descend"):
+            values[symbol] += float(value)
+    return values
+
+
+@pytest.mark.parametrize("flags", [[], ["--parent", "page_fault", "-x"]], ids=["all", "parent"])
+def test_samples_by_symbol(recorded, flags):
+    flags = ["--no-children", "-F", "sample,symbol", *flags]
+    theirs = table(recorded, "perf", *flags)
+    assert theirs and table(recorded, "pfprof", *flags) == theirs
+
+
+def test_children(recorded):
+    theirs, ours = (table(recorded, tool, "--children") for tool in ["perf", "pfprof"])
+    assert theirs and ours == pytest.approx(theirs, abs=0.011)
