@@ -1,2 +1,3 @@
 units += ['kallsyms', 'names', 'own_stack', 'rules']
 units += ['locator']
+units += ['demangle']
