@@ -20,7 +20,8 @@ def cost(bench: Bench, program: str) -> tuple[float, float]:
 def compare(bench: Bench, call_graph: str, frequency: int,
             speedup: int) -> Iterator[tuple[str, ...]]:
     bench.user.execute("perf", "record", "-N", "-e", "cpu-clock:u", "-F", frequency,
-                       "--call-graph", call_graph, "--", *COMPILE)
+                       "--user-callchains", "--call-graph", call_graph, "-o", "perf.data",
+                       "--", *COMPILE)
     runs = bench.interleave(3, lambda: cost(bench, "pfprof"), lambda: cost(bench, "perf"))
     (bench.user.folder / "perf.data").unlink()
     ours, perfs = ([median(column) for column in zip(*costs)] for costs in runs)

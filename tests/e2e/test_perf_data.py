@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-CORPUS = Path(os.environ.get("PFPROF_PERF_DATA", Path(__file__).parents[3] / "shared/perf-data"))
+CORPUS = os.environ.get("PFPROF_PERF_DATA")
 WORKLOAD = ["storm", 1, 2000, 5]
 DATA_EXTENT = 40  # where the header has the data's offset and size
 
@@ -19,24 +19,30 @@ DATA_EXTENT = 40  # where the header has the data's offset and size
 def record(pfprof, *flags, events="page-faults:u"):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")
-    pfprof.execute("perf", "record", "-N", "-e", events, "-c", 1, *flags, "--", *WORKLOAD)
+    pfprof.execute("perf", "record", "-N", "-o", "perf.data", "-e", events, "-c", 1,
+                   "--user-callchains", *flags, "--", *WORKLOAD)
     return pfprof.folder / "perf.data"
 
 
+def perf_script(pfprof, fields):
+    return pfprof.execute("perf", "script", "-i", "perf.data", "-G", "-F", fields).stdout
+
+
 def perf_symbols(pfprof):
-    script = pfprof.execute("perf", "script", "-G", "-F", "ip,sym,dso").stdout
+    script = perf_script(pfprof, "ip,sym,dso")
     return Counter(line.split()[1] for line in script.splitlines() if "/storm)" in line)
 
 
 def perf_count(pfprof):
-    return len(pfprof.execute("perf", "script", "-G", "-F", "tid").stdout.splitlines())
+    return len(perf_script(pfprof, "tid").splitlines())
 
 
 def test_corpus_gives_its_totals(pfprof):
-    if not CORPUS.is_dir():
+    if not CORPUS:
         pytest.skip("PFPROF_PERF_DATA names no corpus of perf.data files")
-    for entry in csv.DictReader((CORPUS / "MANIFEST.tsv").open(), delimiter="\t"):
-        summary = pfprof.json("summary", "-i", shutil.copy(CORPUS / entry["file"], pfprof.folder))
+    for entry in csv.DictReader(Path(CORPUS, "MANIFEST.tsv").open(), delimiter="\t"):
+        path = shutil.copy(Path(CORPUS, entry["file"]), pfprof.folder)
+        summary = pfprof.json("summary", "-i", path)
         period = sum(event["period"] for event in summary["events"])
         assert (summary["samples"], period, summary["complete"]) == (
             int(entry["samples"]), int(entry["period_sum"]), True), entry["file"]
