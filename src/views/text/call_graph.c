@@ -18,8 +18,14 @@ static void print_name(const struct printer *printer, node_id id)
 {
     const struct tables *tables = printer->report->tables;
     const struct call_node *node = &printer->tree.nodes.items[id];
-    AUTO_FREE char *raw = memory_format("%s%s%s%s", label_text(tables, node->function),
-                                        node->line ? " " : "", label_text(tables, node->line),
+    const char *function = label_text(tables, node->function);
+    const char *line = label_text(tables, node->line);
+    // Without a source file, the line is the function and an offset.
+    size_t length = strlen(function);
+    bool is_repeated =
+        strncmp(line, function, length) == 0 && (!line[length] || line[length] == '+');
+    const char *shown = is_repeated ? "" : function;
+    AUTO_FREE char *raw = memory_format("%s%s%s%s", shown, *shown && *line ? " " : "", line,
                                         node->function & LABEL_INLINED ? " (inlined)" : "");
     AUTO_FREE char *name = text_escape(raw);
     for (char *at = name; printer->style->shape == GRAPH_FOLDED && (at = strchr(at, ';'));)
