@@ -43,10 +43,34 @@ static void hold(struct perf_stream *stream, struct bytes record, const struct p
     bytes->count += size;
 }
 
+// When it ends, perf adds totals of what was lost, with no time. Only their excess is news.
+static void take_loss(struct perf_stream *stream, struct bytes record,
+                      const struct perf_event *event, const struct sample *trailer)
+{
+    const uint16_t filtered_out = 1 << 15; // PERF_RECORD_MISC_LOST_SAMPLES_BPF
+    struct cursor in = cursor_over(record.data, record.size);
+    struct perf_event_header header = perf_record_header(&in);
+    uint64_t count = cursor_u64(&in);
+    if (header.type == PERF_RECORD_LOST) {
+        stream->lost += cursor_u64(&in); // the first word was an id
+    } else if (header.misc & filtered_out) {
+        return;
+    } else if (!trailer->time && !in.failed) {
+        uint64_t repeated = MIN(count, stream->lost);
+        stream->lost -= repeated;
+        uint64_t excess[] = {0, count - repeated};
+        header.size = sizeof(excess);
+        memcpy(excess, &header, sizeof(header));
+        if (count > repeated)
+            hold(stream, (struct bytes){(uint8_t *)excess, sizeof(excess)}, event, trailer);
+        return;
+    }
+    hold(stream, record, event, trailer);
+}
+
 static void take_kernel_record(struct perf_stream *stream, struct perf_event_header header,
                                struct bytes record)
 {
-    const uint16_t filtered_out = 1 << 15; // PERF_RECORD_MISC_LOST_SAMPLES_BPF
     bool is_sample = header.type == PERF_RECORD_SAMPLE;
     const struct perf_event *event = perf_events_owner(&stream->file->events, record, is_sample);
     struct sample sample;
@@ -57,12 +81,10 @@ static void take_kernel_record(struct perf_stream *stream, struct perf_event_hea
     if (!is_sample && !sample_parse_trailer(&event->channel.attributes, record, &sample))
         sample = (struct sample){0};
 
-    // When it ends, perf repeats the kernel's losses as totals, with no time.
-    stream->has_losses |= header.type == PERF_RECORD_LOST;
-    if (header.type == PERF_RECORD_LOST_SAMPLES &&
-        (header.misc & filtered_out || (stream->has_losses && !sample.time)))
-        return;
-    hold(stream, record, event, &sample);
+    if (header.type == PERF_RECORD_LOST || header.type == PERF_RECORD_LOST_SAMPLES)
+        take_loss(stream, record, event, &sample);
+    else
+        hold(stream, record, event, &sample);
 }
 
 static void take_record(struct perf_stream *stream, struct perf_event_header header,

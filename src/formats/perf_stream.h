@@ -24,7 +24,7 @@ struct perf_stream {
     struct perf_file *file;
     bool has_ended;
     bool has_aux_trace;
-    bool has_losses;
+    uint64_t lost; // records that the kernel has reported, and perf's totals have not repeated
     VECTOR(struct perf_damage {
         const char *what;
         uint64_t offset;
