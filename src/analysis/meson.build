@@ -1,6 +1,7 @@
 sources += files(
   'call_tree.c',
   'fault_queue.c',
+  'counts.c',
   'filter.c',
   'ledger.c',
   'names.c',

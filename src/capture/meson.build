@@ -1,5 +1,6 @@
 sources += files(
   'capture.c',
+  'counting.c',
   'host.c',
   'merge.c',
   'placement.c',

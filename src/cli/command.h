@@ -53,4 +53,4 @@ MUST_USE struct error *command_execute(const struct command *command, char *cons
                                        struct invocation *invocation);
 
 extern const struct command doctor_command, list_command, record_command, report_command,
-    run_command, script_command, summary_command, trace_command;
+    run_command, script_command, stat_command, summary_command, trace_command;

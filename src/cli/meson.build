@@ -16,6 +16,7 @@ sources += files(
   'report_options.c',
   'run.c',
   'script.c',
+  'stat.c',
   'summary.c',
   'trace.c',
 )
