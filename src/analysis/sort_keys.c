@@ -34,7 +34,7 @@ static uint64_t cpu_of(const struct tables *tables, const struct event *event)
 
 static uint64_t cgroup_of(const struct tables *tables, const struct event *event)
 {
-    return event->cgroup ? event->cgroup : tables->threads.items[event->thread].cgroup;
+    return event->cgroup;
 }
 
 static uint64_t kind_of(const struct tables *tables, const struct event *event)

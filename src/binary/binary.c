@@ -206,7 +206,8 @@ static void *run_reader(void *binary)
 
 void binary_read_ahead(struct binary *binary)
 {
-    binary->has_reader = pthread_create(&binary->reader, NULL, run_reader, binary) == 0;
+    if (!binary->has_reader && !binary->has_read_symbols)
+        binary->has_reader = pthread_create(&binary->reader, NULL, run_reader, binary) == 0;
 }
 
 // Takes over `name`.

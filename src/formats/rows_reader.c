@@ -64,8 +64,7 @@ static uint32_t intern_stack(struct rows_reader *rows, uint64_t id, const uint64
 
 static uint32_t intern_thread(struct rows_reader *rows, uint64_t id, const uint64_t *columns)
 {
-    struct thread thread = {(int32_t)columns[0], (int32_t)columns[1], our_string(rows, columns[2]),
-                            our_string(rows, columns[3])};
+    struct thread thread = {(int32_t)columns[0], (int32_t)columns[1], our_string(rows, columns[2])};
     return tables_thread(rows->tables, &thread);
 }
 

@@ -37,7 +37,6 @@ static void get_thread(const struct tables *tables, size_t id, uint64_t *columns
     columns[0] = (uint32_t)thread->pid;
     columns[1] = (uint32_t)thread->tid;
     columns[2] = thread->comm;
-    columns[3] = thread->cgroup;
 }
 
 static void get_mapping(const struct tables *tables, size_t id, uint64_t *columns)
@@ -52,7 +51,7 @@ static void get_mapping(const struct tables *tables, size_t id, uint64_t *column
 
 static const struct layout frames = {RECORD_FRAMES, 1, 5, 1 << 2 | 1 << 3, get_frame};
 static const struct layout stacks = {RECORD_STACKS, STACK_ROOT_COUNT, 2, 0, get_stack};
-static const struct layout threads = {RECORD_THREADS, 1, 4, 1 << 0 | 1 << 1, get_thread};
+static const struct layout threads = {RECORD_THREADS, 1, 3, 1 << 0 | 1 << 1, get_thread};
 static const struct layout mappings = {RECORD_MAPPINGS, 1, 5, 1 << 0, get_mapping};
 
 static struct error *check_row_count(size_t count)

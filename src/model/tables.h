@@ -82,7 +82,6 @@ struct thread {
     int32_t pid;
     int32_t tid;
     string_id comm;
-    string_id cgroup; // its path, or 0 if not recorded
 };
 
 enum mapping_flag {

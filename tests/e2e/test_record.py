@@ -118,3 +118,11 @@ def test_a_recording_goes_through_a_pipe(pfprof):
 def test_bad_options_are_named(pfprof, flags, cause):
     assert cause in only_line(pfprof("record", *flags, "true", status=125).stderr)
     assert not (pfprof.folder / "pfprof.data").exists()
+
+
+def test_samples_can_carry_their_cgroup(pfprof):
+    lines = [line.split(":", 2) for line in open("/proc/self/cgroup").read().splitlines()]
+    paths = {controllers: path for _, controllers, path in lines}
+    run = record(pfprof, "-e", "cpu-clock", "--all-cgroups", "phases", 10)
+    (row,) = run.report("--sort", "cgroup")["rows"]
+    assert row["cgroup"] == paths.get("perf_event", paths.get(""))

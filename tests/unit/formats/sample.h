@@ -62,7 +62,6 @@ static inline uint64_t digest_thread(const struct tables *tables, uint64_t id)
     const struct thread *thread = &tables->threads.items[id];
     uint64_t digest = hash_bytes(thread, offsetof(struct thread, comm));
     mix_string(&digest, tables, thread->comm);
-    mix_string(&digest, tables, thread->cgroup);
     return digest;
 }
 
@@ -90,7 +89,9 @@ static inline struct error *digest_event(struct sink *sink, const struct event *
     plain.thread = digest_thread(tables, event->thread);
     plain.parent = digest_thread(tables, event->parent);
     plain.mapping = digest_mapping(tables, event->mapping);
+    plain.cgroup = 0;
     uint64_t digest = hash_bytes(plain.fields, sizeof(plain.fields));
+    mix_string(&digest, tables, event->cgroup);
     mix(&digest, event->present << 8 | event->type);
     mix(&digest, hash_bytes(event->payload.data, event->payload.size));
     vector_push(&digests->events, digest);
@@ -143,8 +144,9 @@ static inline uint64_t random_field(struct tables *tables, enum event_field fiel
     case FIELD_THREAD:
     case FIELD_PARENT:
         return tables_thread(tables, &(struct thread){small - 1, small,
-                                                      strings_intern(&tables->strings, "worker"),
-                                                      strings_intern(&tables->strings, "/group")});
+                                                      strings_intern(&tables->strings, "worker")});
+    case FIELD_CGROUP:
+        return strings_intern(&tables->strings, small % 2 ? "/odd" : "/even");
     case FIELD_MAPPING:
         return tables_mapping(tables, &(struct mapping){-MIB * (small + 2), -MIB, small,
                                                         random_file(tables, seed), small});
