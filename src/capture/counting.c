@@ -195,9 +195,6 @@ void counting_deinit(struct counting *counting)
         opened_deinit(&counting->completed_faults[i]);
     target_deinit(&counting->target);
     supervisor_deinit(&counting->supervisor);
-
-    // The next run's command must get the limit that this one got.
-    setrlimit(RLIMIT_NOFILE, &counting->supervisor.inheritance.open_files);
 }
 
 static bool is_any_alive(const struct id_list *tids)

@@ -53,6 +53,7 @@ void supervisor_deinit(struct supervisor *supervisor)
         supervisor_wait(supervisor, -1, 0);
         close(supervisor->signal_fd);
     }
+    setrlimit(RLIMIT_NOFILE, &supervisor->inheritance.open_files);
     sigaction(SIGPIPE, &supervisor->inheritance.on_pipe, NULL);
     sigprocmask(SIG_SETMASK, &supervisor->inheritance.signal_mask, NULL);
 }

@@ -143,8 +143,8 @@ static inline uint64_t random_field(struct tables *tables, enum event_field fiel
     switch (field) {
     case FIELD_THREAD:
     case FIELD_PARENT:
-        return tables_thread(tables, &(struct thread){small - 1, small,
-                                                      strings_intern(&tables->strings, "worker")});
+        return tables_thread(
+            tables, &(struct thread){small - 1, small, strings_intern(&tables->strings, "worker")});
     case FIELD_CGROUP:
         return strings_intern(&tables->strings, small % 2 ? "/odd" : "/even");
     case FIELD_MAPPING:
