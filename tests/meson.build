@@ -1,2 +1,4 @@
-subdir('unit')
+if meson.can_run_host_binaries()
+  subdir('unit')
+endif
 subdir('programs')
