@@ -6,7 +6,7 @@ BUILD ?= build
 PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
-.PHONY: all demo test lint format bench clean with-tests
+.PHONY: all demo test test-vm lint format bench clean with-tests
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -23,7 +23,10 @@ demo: packages-build packages-demo all
 	scripts/demo $(BUILD)
 
 test: packages-build packages-test with-tests
-	$(PYTHON) scripts/run_tests.py $(BUILD)
+	$(PYTHON) scripts/run_tests.py $(BUILD) unit e2e
+
+test-vm: packages-build packages-test packages-vm with-tests
+	$(PYTHON) scripts/run_tests.py $(BUILD) vm
 
 lint: packages-build packages-test packages-lint
 	scripts/lint $(BUILD) $(ONLY)

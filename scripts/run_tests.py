@@ -1,6 +1,7 @@
-"""Runs the unit tests and the end-to-end tests, and counts their cases together.
+"""Usage: run_tests.py BUILD SUITE...
 
-The count is the last line printed, and is left in BUILD/test-totals.txt.
+Runs suites of tests, each a folder of tests/, and counts their cases together. The count is the
+last line printed, and is left in BUILD/test-totals.txt.
 """
 
 import json
@@ -49,15 +50,19 @@ def run_suite(command, log, read_outcomes):
     return totals
 
 
-def main(build):
-    totals = run_suite(
-        ["meson", "test", "-C", build, "--no-rebuild", "--print-errorlogs",
-         "--timeout-multiplier=4"],
-        build / "meson-logs/testlog.json", unit_outcomes)
-    report = build / "pytest.xml"
-    totals += run_suite(
-        [sys.executable, "-m", "pytest", f"--junitxml={report}"], report, pytest_outcomes)
+def run_named(build: Path, suite: str) -> Counter[str]:
+    if suite == "unit":
+        return run_suite(
+            ["meson", "test", "-C", build, "--no-rebuild", "--print-errorlogs",
+             "--timeout-multiplier=4"],
+            build / "meson-logs/testlog.json", unit_outcomes)
+    report = build / f"pytest-{suite}.xml"
+    return run_suite([sys.executable, "-m", "pytest", f"--junitxml={report}", f"tests/{suite}"],
+                     report, pytest_outcomes)
 
+
+def main(build: Path, suites: list[str]) -> int:
+    totals = sum((run_named(build, suite) for suite in suites), Counter())
     line = ", ".join(f"{totals[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
     (build / "test-totals.txt").write_text(line + "\n")
     print(line)
@@ -65,4 +70,4 @@ def main(build):
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))

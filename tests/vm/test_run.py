@@ -1,0 +1,97 @@
+"""The main job where it needs a whole machine, a setting changed, or another kernel."""
+
+import json
+
+import pytest
+
+from harness import Recording, only_line
+
+
+@pytest.mark.parametrize("kind", ["anon", "cow", "file-read"])
+def test_planted_faults_without_root(guest, kind):
+    run = guest.as_user().run("kinds", kind)
+    assert {fault.kind for fault in run.exact_faults(kind)} == {kind}
+    assert "main" in run.stack_of(kind)
+
+
+def test_the_whole_machine_without_the_recorder(guest):
+    output = guest.sh("pfprof run -a -- storm 1 10000 1 >&2 & echo $!; wait $!").stdout
+    run = Recording(guest)
+    rows = run.report("--sort", "pid,comm", "--weight", "count")["rows"]
+    assert rows[0]["comm"] == "storm" and rows[0]["samples"] >= 10000
+    assert run.report("--pid", int(output))["rows"] == []
+    assert run.summary["lost"] == 0
+
+
+def test_an_idle_machine_gives_next_to_nothing(guest):
+    guest("run", "-a", "--timeout", "1s")
+    assert Recording(guest).summary["faults"]["count"] < 20
+
+
+def test_one_cpu(guest):
+    run = guest.run("sh", "-c", "taskset 1 kinds anon; taskset 2 kinds shmem", flags=["-C", 1])
+    assert run.faults_in(run.planted("anon")) == []
+    assert len(run.exact_faults("shmem")) > 0
+
+
+def test_a_cgroup_with_those_made_under_it_later(guest):
+    guest.as_root("mkdir -p /sys/fs/cgroup/watched")
+    script = ("kinds anon; cd /sys/fs/cgroup/watched; mkdir -p later; echo $$ >later/cgroup.procs; "
+              "cd - >/dev/null; kinds shmem")
+    run = guest.run("sh", "-c", script, flags=["-G", "watched", "--all-cgroups"])
+    assert run.faults_in(run.planted("anon")) == []
+    assert "main" in run.stack_of("shmem")
+    assert [row["cgroup"] for row in run.report("--sort", "cgroup")["rows"]] == ["/watched/later"]
+
+
+RIVALS = {
+    "perf": "perf record -q -g -c 1 -e page-faults,minor-faults,major-faults -o rival.data --",
+    "pfprof": "pfprof run -q -o rival.data --",
+}
+
+
+@pytest.mark.parametrize("order", ["{ours} {rival}", "{rival} {ours}"])
+@pytest.mark.parametrize("rival", RIVALS)
+def test_a_second_profiler_on_the_same_process(guest, rival, order):
+    line = order.format(ours="pfprof run -q --", rival=RIVALS[rival])
+    run = Recording(guest, output=guest.sh(f"{line} kinds anon").stdout)
+    faults = run.trace("--comms", "kinds")
+    run.faults = faults
+    for fault in run.exact_faults("anon"):
+        assert fault.kind == "anon"
+        assert 0 < fault.duration_ns - (fault.preempted_ns or 0) < 100_000_000
+    assert run.stack_of("anon")[:3] == ["write_pages", "plant_anon", "main"]
+
+
+def test_swap(guest):
+    guest.as_root("sysctl -w vm.page-cluster=0; mkswap /dev/vdb && swapon /dev/vdb")
+    try:
+        run = guest.as_user().run("swapped")
+    finally:
+        guest.as_root("swapoff /dev/vdb")
+    region = run.planted("swap")
+    touches = run.faults_in(region)
+    assert [fault.kind for fault in touches[:region.count]] == ["anon"] * region.count
+    read_back = touches[region.count:]
+    assert len(read_back) == region.count
+    # A page that is still in the swap cache comes back with a minor fault, which only BPF can tell.
+    assert {fault.kind for fault in read_back if fault.major} == {"swap"}
+
+
+def test_debians_paranoid_level_is_named(guest):
+    guest.sysctl("kernel.perf_event_paranoid", 3)
+    user = guest.as_user()
+    message = only_line(user("run", "true", status=125).stderr)
+    assert "perf_event_paranoid is 3" in message and "Debian" in message
+    assert "sysctl kernel.perf_event_paranoid=2" in user("doctor", status=1).stdout
+    assert guest.run("true").summary["complete"]
+
+
+def test_record_and_stat_on_every_cpu(guest):
+    guest("record", "-g", "-F", 200, "-a", "--", "phases", 100)
+    rows = Recording(guest).report("--children", "--sort", "symbol", "--comms", "phases")["rows"]
+    assert {"early", "late", "in_child"} <= {row["symbol"] for row in rows}
+
+    guest("stat", "-a", "-e", "page-faults", "--json=counts.json", "--", "storm", 1, 5000, 0)
+    (event,) = json.loads(guest.sh("cat counts.json").stdout)["events"]
+    assert 5000 <= event["count"] < 6000
