@@ -23,6 +23,16 @@ core = declare_dependency(
 
 executable('pfprof', 'src/cli/main.c', dependencies: core, install: true)
 
+subdir('lib')
+libpfprof_static = declare_dependency(include_directories: library_headers,
+  link_with: static_library('pfprof', library_object, install: true))
+libpfprof_shared = declare_dependency(include_directories: library_headers,
+  link_with: shared_library('pfprof', link_whole: library_parts, version: '1.0.0', install: true,
+                            link_args: library_link_args, link_depends: library_map))
+install_headers(library_public_headers)
+import('pkgconfig').generate(name: 'pfprof', libraries: ['-L${libdir}', '-lpfprof'],
+  description: 'Lets a thread read its own performance counters without a system call')
+
 if get_option('tests')
   subdir('tests')
 endif
