@@ -26,6 +26,8 @@ static struct error *open_instance(const struct request *request, int tid, size_
                             group_fd, is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
     if (instance.fd == -ESRCH)
         return NULL;
+    if (instance.fd == -ENOENT && is_cgroup && request->attributes.type == PERF_TYPE_SOFTWARE)
+        return error_new("cgroup %s lacks the perf_event controller", target->settings->cgroup);
     if (instance.fd < 0)
         return features_refusal(-instance.fd, &request->attributes, tid);
     ioctl(instance.fd, PERF_EVENT_IOC_ID, &instance.id);

@@ -1,9 +1,11 @@
-// Plants faults on pages that it has sent to swap.
-#include <sys/mman.h>
+// swapped RECLAIM: plants faults on pages that it has sent to swap, through the memory.reclaim
+// file of its cgroup.
+#include <fcntl.h>
+#include <stdio.h>
 
 #include "plant.h"
 
-int main(void)
+int main(int argument_count, char **arguments)
 {
     // Far apart, so that reading one back does not bring in the next.
     const size_t count = 24, spacing = 64;
@@ -12,10 +14,14 @@ int main(void)
     region.stride *= spacing;
     for (size_t i = 0; i < count; i++)
         region.start[i * region.stride] = 1;
-    require(madvise(region.start, count * region.stride, MADV_PAGEOUT) == 0, "madvise");
 
-    // Until the writes have ended and the pages are reclaimed, they are still in the swap cache.
-    sleep_microseconds(300000);
+    // One round writes the pages out, and a later one frees them. Each fails for asking too much.
+    int reclaim = open(arguments[1], O_WRONLY);
+    require(reclaim >= 0, arguments[1]);
+    for (int round = 0; round < 4; round++) {
+        dprintf(reclaim, "1G");
+        sleep_microseconds(100000);
+    }
     read_pages(&region);
     return 0;
 }

@@ -15,6 +15,8 @@ from sandbox import BUILD, CommandFailed
 
 TIMEOUT = 240
 DISK_SIZE = 256 << 20
+# With a thread for each CPU, QEMU can run stale code while the kernel patches itself, and it panics.
+ACCELERATOR = "tcg,thread=single"
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Guest:
                 file.truncate(DISK_SIZE)
         subprocess.run(["/sbin/mkfs.ext4", "-q", "-b4096", disks[0]], check=True)
         self.process = subprocess.Popen(
-            [f"qemu-system-{machine.name}", *machine.options.split(), "-accel", "tcg", "-m", "1024",
+            [f"qemu-system-{machine.name}", *machine.options.split(), "-accel", ACCELERATOR,
+             "-m", "1024",
              "-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio",
              "-no-reboot", "-kernel", next(kernel.glob("boot/vmlinuz-*")),
              "-initrd", image.build_initramfs(machine, kernel, machine.build, folder),

@@ -66,16 +66,14 @@ def test_a_second_profiler_on_the_same_process(guest, rival, order):
 def test_swap(guest):
     guest.as_root("sysctl -w vm.page-cluster=0; mkswap /dev/vdb && swapon /dev/vdb")
     try:
-        run = guest.as_user().run("swapped")
+        run = guest.run("sh", "-c", "cd /sys/fs/cgroup; mkdir -p small; "
+                        "echo $$ >small/cgroup.procs; exec swapped small/memory.reclaim")
     finally:
         guest.as_root("swapoff /dev/vdb")
     region = run.planted("swap")
     touches = run.faults_in(region)
     assert [fault.kind for fault in touches[:region.count]] == ["anon"] * region.count
-    read_back = touches[region.count:]
-    assert len(read_back) == region.count
-    # A page that is still in the swap cache comes back with a minor fault, which only BPF can tell.
-    assert {fault.kind for fault in read_back if fault.major} == {"swap"}
+    assert [fault.kind for fault in touches[region.count:]] == ["swap"] * region.count
 
 
 def test_debians_paranoid_level_is_named(guest):
