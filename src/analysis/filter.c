@@ -76,8 +76,24 @@ static bool time_matches(const struct filter *filter, const struct event *event)
     const struct filter_settings *settings = filter->settings;
     uint64_t start = clock_elapsed(filter->tables->origin.start_time, event_start(event));
     return (!settings->slower_than || event->duration > settings->slower_than) &&
-           start >= settings->after.time &&
-           (!settings->before.is_set || start < settings->before.time);
+           start >= filter->from && start < filter->until;
+}
+
+static uint64_t time_of(const struct moment *moment, const struct marks *marks)
+{
+    if (!moment->mark)
+        return moment->time;
+    const struct mark *mark = marks_find(marks, moment->mark);
+    return mark ? mark->time : UINT64_MAX;
+}
+
+static void place_window(struct filter *filter)
+{
+    const struct filter_settings *settings = filter->settings;
+    if (filter->from == UINT64_MAX)
+        filter->from = time_of(&settings->after, &filter->marks);
+    if (filter->until == UINT64_MAX && settings->before.is_set)
+        filter->until = time_of(&settings->before, &filter->marks);
 }
 
 static struct error *take(struct sink *sink, const struct event *event)
@@ -87,6 +103,9 @@ static struct error *take(struct sink *sink, const struct event *event)
         if (!kind_matches(filter->settings, event) || !time_matches(filter, event) ||
             !thread_matches(filter, event->thread) || !file_matches(filter, event->mapping))
             return NULL;
+    } else if (event->type == EVENT_MARK) {
+        marks_note(&filter->marks, filter->tables, event);
+        place_window(filter);
     } else if (event->type == EVENT_SEGMENT_END) {
         filter->threads.count = 0;
         filter->files.count = 0;
@@ -98,20 +117,29 @@ void filter_init(struct filter *filter, const struct filter_settings *settings,
                  const struct tables *tables, struct sink *next)
 {
     *filter = (struct filter){.sink = {take}, .settings = settings, .tables = tables, .next = next};
+    filter->from = filter->until = UINT64_MAX;
+    place_window(filter);
 }
 
 void filter_deinit(struct filter *filter)
 {
     vector_deinit(&filter->threads);
     vector_deinit(&filter->files);
+    marks_deinit(&filter->marks);
 }
 
 struct error *filter_check(const struct filter_settings *settings)
 {
-    const char *mark = settings->after.mark ? settings->after.mark : settings->before.mark;
-    if (mark)
-        return error_new("no such mark: '%s'; give a time instead, such as 400ms", mark);
+    const char *mark = settings->after.mark;
+    if (mark && settings->before.mark && strcmp(mark, settings->before.mark) == 0)
+        return error_usage("nothing is both after and before the mark '%s'", mark);
     return NULL;
+}
+
+struct error *filter_check_marks(const struct filter_settings *settings, const struct marks *marks)
+{
+    TRY(marks_require(marks, settings->after.mark));
+    return marks_require(marks, settings->before.mark);
 }
 
 bool filter_is_set(const struct filter_settings *settings)

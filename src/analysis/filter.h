@@ -1,6 +1,7 @@
 // A sink that passes on only the faults and samples that match, and every other event.
 #pragma once
 
+#include "analysis/marks.h"
 #include "base/ids.h"
 #include "model/event.h"
 #include "model/tables.h"
@@ -14,7 +15,7 @@ enum severity {
 struct moment {
     bool is_set;
     uint64_t time;    // from the start of the run
-    const char *mark; // in place of the time
+    const char *mark; // in place of the time: the first of this name
 };
 
 // Zeroed settings match everything.
@@ -37,6 +38,9 @@ struct filter {
     struct sink *next;
     VECTOR(uint8_t) threads; // whether each matches, once it has been asked
     VECTOR(uint8_t) files;
+    struct marks marks; // all that have come: ask with marks_find()
+    uint64_t from;      // the window, from the start of the run. An end whose mark
+    uint64_t until;     // has not come is at UINT64_MAX.
 };
 
 // The arguments must outlast the filter.
@@ -46,6 +50,10 @@ void filter_deinit(struct filter *filter);
 
 // Fails if the settings name something that no stream can have.
 MUST_USE struct error *filter_check(const struct filter_settings *settings);
+
+// For the end of a stream that had `marks`. Fails if the settings name one that never came.
+MUST_USE struct error *filter_check_marks(const struct filter_settings *settings,
+                                          const struct marks *marks);
 
 bool filter_is_set(const struct filter_settings *settings);
 

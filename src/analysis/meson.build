@@ -4,6 +4,7 @@ sources += files(
   'counts.c',
   'filter.c',
   'ledger.c',
+  'marks.c',
   'names.c',
   'profile.c',
   'ranking.c',

@@ -6,45 +6,10 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/character.h"
 #include "base/cleanup.h"
 
 #define ELLIPSIS "..."
-#define NOT_UTF8 UINT32_MAX
-
-struct character {
-    uint32_t code; // or NOT_UTF8, for one byte
-    size_t size;
-};
-
-static struct character character_at(const char *text)
-{
-    static const uint32_t least_code[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const struct character invalid = {NOT_UTF8, 1};
-    const uint8_t *bytes = (const uint8_t *)text;
-    if (bytes[0] < 0x80)
-        return (struct character){bytes[0], 1};
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return invalid;
-
-    size_t size = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return invalid;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    if (code < least_code[size] || code > 0x10ffff || is_surrogate)
-        return invalid;
-    return (struct character){code, size};
-}
-
-static bool is_control(uint32_t code)
-{
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) ||
-           (code >= 0x2028 && code <= 0x202e) || // line separators and direction overrides
-           (code >= 0x2066 && code <= 0x2069);   // direction isolates
-}
 
 static char *escape_byte(char *out, uint8_t byte)
 {
@@ -66,7 +31,8 @@ static char *escape(const char *text, bool escapes_controls)
     char *out = escaped;
     while (*text) {
         struct character next = character_at(text);
-        bool is_unsafe = next.code == NOT_UTF8 || (escapes_controls && is_control(next.code));
+        bool is_unsafe =
+            next.code == NOT_UTF8 || (escapes_controls && character_is_control(next.code));
         for (size_t i = 0; i < next.size; i++, text++) {
             if (is_unsafe)
                 out = escape_byte(out, (uint8_t)*text);

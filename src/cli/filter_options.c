@@ -1,6 +1,5 @@
 #include "cli/filter_options.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -45,7 +44,7 @@ static struct error *option_moment(const char *text, void *member)
 {
     struct moment *moment = member;
     *moment = (struct moment){.is_set = true};
-    if (!isalpha((unsigned char)text[0]) && text[0] != '_')
+    if (strchr("0123456789.+-", text[0]))
         return units_parse_duration(text, &moment->time);
     moment->mark = text;
     return NULL;
@@ -64,8 +63,9 @@ static const struct option_row rows[] = {
      AT(file)},
     {0, "slower-than", "TIME", "only faults that took longer, such as 1ms", option_duration,
      AT(slower_than)},
-    {0, "after", "TIME", "only from this long after the start", option_moment, AT(after)},
-    {0, "before", "TIME", "only until this long after the start", option_moment, AT(before)},
+    {0, "after", "TIME|MARK", "only from this long after the start, or from a pfprof_mark()",
+     option_moment, AT(after)},
+    {0, "before", "TIME|MARK", "only until then", option_moment, AT(before)},
     {0},
 };
 

@@ -84,13 +84,40 @@ static void print_notice(void *context, const char *line)
     reader_notice("%s", line);
 }
 
+struct mark_watch {
+    struct sink sink;
+    struct sink *next;
+    const struct tables *tables;
+    struct marks marks;
+};
+
+static struct error *watch_marks(struct sink *sink, const struct event *event)
+{
+    struct mark_watch *watch = CONTAINER_OF(sink, struct mark_watch, sink);
+    marks_note(&watch->marks, watch->tables, event);
+    return sink_take(watch->next, event);
+}
+
+static struct error *read_events(struct input *input, const struct filter_settings *filter,
+                                 const struct tables *tables, struct sink *sink)
+{
+    if (!filter->after.mark && !filter->before.mark)
+        return progress_read(input, sink);
+    struct mark_watch watch = {{watch_marks}, .next = sink, .tables = tables};
+    struct error *error = progress_read(input, &watch.sink);
+    if (!error)
+        error = filter_check_marks(filter, &watch.marks);
+    marks_deinit(&watch.marks);
+    return error;
+}
+
 struct error *reader_read(const struct reader_settings *settings, struct tables *tables,
                           struct sink *sink)
 {
     tables->locator = locator_new(&settings->binaries, print_notice, NULL);
     AUTO(input) struct input *input = NULL;
     TRY(input_open(settings->input, tables, &input));
-    struct error *error = progress_read(input, sink);
+    struct error *error = read_events(input, &settings->filter, tables, sink);
     tables_name_frames(tables);
     vector_each (warning, &tables->origin.warnings)
         reader_notice("warning: %s", *warning);

@@ -25,7 +25,8 @@ MUST_USE struct error *reader_check_output(const struct reader_settings *setting
                                            const char *output);
 
 // Sends the input's events to `sink`, names the frames of `tables`, which must be new, and
-// prints any warnings. The tables' binaries are gone afterwards.
+// prints any warnings. The tables' binaries are gone afterwards. It fails if the filter names a
+// mark that never came.
 MUST_USE struct error *reader_read(const struct reader_settings *settings, struct tables *tables,
                                    struct sink *sink);
 

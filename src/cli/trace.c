@@ -144,6 +144,8 @@ static struct error *trace_faults(struct settings *settings, struct invocation *
         invocation->status = 0;
     TRY(trace_finish(&trace, result));
     reader_warn_of_losses(&trace.ledger);
+    if (!input && !trace.is_full)
+        TRY(filter_check_marks(&settings->reader.filter, &trace.filter.marks));
     if (input && !trace.written && !trace.ledger.completed)
         reader_notice("%s holds no page faults", input);
     return outputs_close(&outputs);

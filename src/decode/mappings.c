@@ -1,7 +1,9 @@
 #include "decode/mappings.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
+#include "base/mark_protocol.h"
 #include "decode/state.h"
 
 // The names that the kernel gives to memory that is no ordinary file. The first match wins.
@@ -68,11 +70,32 @@ static struct region region_for(struct decoder *decoder, const struct mapping_ne
                            .flags = news->flags};
 }
 
+// 0 unless the path is that of a mark.
+static string_id mark_name(struct tables *tables, const char *path)
+{
+    static const char head[] = "/memfd:" MARK_PREFIX;
+    static const char tail[] = " (deleted)";
+    if (strncmp(path, head, strlen(head)) != 0)
+        return 0;
+    const char *name = path + strlen(head);
+    size_t size = strlen(name);
+    if (size >= strlen(tail) && strcmp(name + size - strlen(tail), tail) == 0)
+        size -= strlen(tail);
+    return strings_intern_bytes(&tables->strings, name, size);
+}
+
 struct error *mappings_take(struct decoder *decoder, const struct mapping_news *news)
 {
     struct task *task = decoder_task(decoder, news->pid, news->tid);
-    struct region region = region_for(decoder, news);
+    string_id name = mark_name(decoder->tables, news->path);
+    if (name) {
+        struct event mark = event_at(EVENT_MARK, news->time);
+        event_set(&mark, FIELD_THREAD, task_thread(task, decoder->tables));
+        event_set(&mark, FIELD_NAME, name);
+        return sink_take(decoder->sink, &mark);
+    }
 
+    struct region region = region_for(decoder, news);
     struct event event = event_at(EVENT_MAPPING, news->time);
     event_set(&event, FIELD_THREAD, task_thread(task, decoder->tables));
     event_set(&event, FIELD_MAPPING, region_mapping(&region, decoder->tables));

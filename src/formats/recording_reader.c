@@ -84,6 +84,7 @@ static void translate_ids(struct rows_reader *rows, struct event *event)
     event->parent = id_map_get(&rows->threads, event->parent, 0);
     event->mapping = id_map_get(&rows->mappings, event->mapping, 0);
     event->cgroup = id_map_get(&rows->strings, event->cgroup, 0);
+    event->name = id_map_get(&rows->strings, event->name, 0);
     event->stack = id_map_get(&rows->stacks, event->stack, STACK_CUT);
 
     bool is_fault = event->type == EVENT_FAULT;

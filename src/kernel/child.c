@@ -8,10 +8,12 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/mark_protocol.h"
 
 static _Noreturn void wait_and_exec(int socket, char **command, struct rusage *before_exec,
                                     const struct inheritance *inheritance)
 {
+    setenv(MARK_VARIABLE, "1", false);
     char go;
     if (read(socket, &go, 1) != 1)
         _exit(125);

@@ -26,6 +26,8 @@ enum event_type {
     // Time has passed, and no later fault starts before `horizon`. A live run sends several a
     // second, even when idle, and one as its last event.
     EVENT_TICK,
+    // `thread` called pfprof_mark() with `name`.
+    EVENT_MARK,
     // A live run is about to empty its tables. Never stored, and never sent by a reader.
     EVENT_SEGMENT_END,
     EVENT_TYPE_COUNT,
@@ -71,7 +73,8 @@ enum event_flag {
     FIELD(USER_TIME, user_time)                                                      \
     FIELD(SYSTEM_TIME, system_time)                                                  \
     FIELD(BYTES_READ, bytes_read) /* from storage */                                 \
-    FIELD(CGROUP, cgroup)         /* the string_id of its path */
+    FIELD(CGROUP, cgroup)         /* the string_id of its path */                    \
+    FIELD(NAME, name)             /* a string_id */
 
 enum event_field {
 #define FIELD(tag, name) FIELD_##tag,

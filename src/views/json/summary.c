@@ -132,6 +132,21 @@ static void write_totals(struct json *json, const struct event *totals)
     json_close_object(json);
 }
 
+static void write_marks(struct json *json, const struct marks *marks)
+{
+    json_open_array(json, "marks");
+    vector_each (mark, &marks->list) {
+        json_open_object(json, NULL);
+        json_string(json, "name", mark->name);
+        json_number(json, "time_ns", mark->time);
+        json_measure(json, "pid", (uint64_t)mark->pid, mark->pid > 0);
+        json_measure(json, "tid", (uint64_t)mark->tid, mark->tid > 0);
+        json_number(json, "count", mark->count);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 void summary_print_json(const struct summary *summary, FILE *out)
 {
     const struct origin *origin = &summary->tables->origin;
@@ -146,6 +161,7 @@ void summary_print_json(const struct summary *summary, FILE *out)
     write_stacks(&json, summary);
     write_totals(&json, &summary->ledger.totals);
     write_faults(&json, summary);
+    write_marks(&json, &summary->filter.marks);
     json_open_array(&json, "spans");
     json_close_array(&json);
     json_open_array(&json, "findings");

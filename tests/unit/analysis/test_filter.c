@@ -60,8 +60,37 @@ static void times_go_by_the_start_of_a_fault(void **state)
     assert_false(KEEPS(.before = {true, 0}));
     assert_true(KEEPS(.slower_than = 49));
     assert_false(KEEPS(.slower_than = 50));
-    assert_fails_with(filter_check(&(struct filter_settings){.after.mark = "warm"}),
-                      "no such mark: 'warm'");
+}
+
+static void send_mark(struct filter *filter, struct tables *tables, const char *name, uint64_t time)
+{
+    struct event mark = event_at(EVENT_MARK, SCENE_START + time);
+    event_set(&mark, FIELD_NAME, strings_intern(&tables->strings, name));
+    scene_send(&filter->sink, mark);
+}
+
+static void the_first_mark_of_a_name_bounds_the_window(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    struct filter_settings settings = {.after = {true, 0, "warm"}, .before = {true, 0, "done"}};
+    struct counter counter = {{count}};
+    AUTO_DEINIT(filter) struct filter filter;
+    filter_init(&filter, &settings, tables, &counter.sink);
+    scene_send(&filter.sink, scene_fault(FAULT_ANON, 10, 1, 0));
+    send_mark(&filter, tables, "warm", 100);
+    scene_send(&filter.sink, scene_fault(FAULT_ANON, 99, 5, 0));
+    assert_int_equal(counter.count, 1);
+    assert_fails_with(filter_check_marks(&settings, &filter.marks),
+                      "no such mark: 'done'; the program made 'warm'");
+
+    send_mark(&filter, tables, "warm", 150);
+    send_mark(&filter, tables, "done", 200);
+    scene_send(&filter.sink, scene_fault(FAULT_ANON, 120, 90, 0));
+    assert_int_equal(counter.count, 4);
+    scene_send(&filter.sink, scene_fault(FAULT_ANON, 220, 1, 0));
+    assert_int_equal(counter.count, 4);
+    assert_ok(filter_check_marks(&settings, &filter.marks));
+    assert_int_equal(marks_find(&filter.marks, "warm")->count, 2);
 }
 
 static void only_faults_and_samples_are_filtered(void **state)
@@ -93,6 +122,7 @@ int main(void)
         cmocka_unit_test(kinds_and_severity_must_both_match),
         cmocka_unit_test(files_match_by_whole_parts_or_pattern),
         cmocka_unit_test(times_go_by_the_start_of_a_fault),
+        cmocka_unit_test(the_first_mark_of_a_name_bounds_the_window),
         cmocka_unit_test(only_faults_and_samples_are_filtered),
         cmocka_unit_test(answers_do_not_outlast_their_segment),
     };

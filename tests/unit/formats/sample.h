@@ -79,7 +79,7 @@ static inline struct error *digest_event(struct sink *sink, const struct event *
 {
     struct digests *digests = CONTAINER_OF(sink, struct digests, sink);
     const struct tables *tables = digests->tables;
-    assert_in_range(event->type, EVENT_FAULT, EVENT_TICK);
+    assert_in_range(event->type, EVENT_FAULT, EVENT_SEGMENT_END - 1);
     assert_true(event->kind < FAULT_KIND_COUNT);
     if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE)
         assert_true(event->source < tables->sources.count);
@@ -89,9 +89,10 @@ static inline struct error *digest_event(struct sink *sink, const struct event *
     plain.thread = digest_thread(tables, event->thread);
     plain.parent = digest_thread(tables, event->parent);
     plain.mapping = digest_mapping(tables, event->mapping);
-    plain.cgroup = 0;
+    plain.cgroup = plain.name = 0;
     uint64_t digest = hash_bytes(plain.fields, sizeof(plain.fields));
     mix_string(&digest, tables, event->cgroup);
+    mix_string(&digest, tables, event->name);
     mix(&digest, event->present << 8 | event->type);
     mix(&digest, hash_bytes(event->payload.data, event->payload.size));
     vector_push(&digests->events, digest);
@@ -146,6 +147,7 @@ static inline uint64_t random_field(struct tables *tables, enum event_field fiel
         return tables_thread(
             tables, &(struct thread){small - 1, small, strings_intern(&tables->strings, "worker")});
     case FIELD_CGROUP:
+    case FIELD_NAME:
         return strings_intern(&tables->strings, small % 2 ? "/odd" : "/even");
     case FIELD_MAPPING:
         return tables_mapping(tables, &(struct mapping){-MIB * (small + 2), -MIB, small,
