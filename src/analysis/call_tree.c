@@ -5,20 +5,28 @@
 #include "base/memory.h"
 
 #define ENDED UINT32_MAX
+#define LOOK_AHEAD 16
 
+// It holds all that a step needs, since the paths of one row lie far apart in memory.
 struct call_walk {
-    uint32_t path;
-    int32_t step;   // the next one; outside the path once it has ended
+    size_t step;    // the next one, among the report's
+    uint32_t left;  // how many are still to be taken
     uint32_t child; // while its node is being expanded
+    struct weight weight;
 };
 
 typedef VECTOR(struct call_node) call_nodes;
 
-static const struct weight *weight_of_walk(const struct call_tree *tree,
-                                           const struct call_walk *walk)
+static struct call_walk start_walk(const struct call_tree *tree, const struct report_visit *visit)
 {
-    const struct report *report = tree->report;
-    return &report->profile->buckets.items[report->paths.items[walk->path].bucket].weight;
+    const struct report_path *path = &tree->report->paths.items[visit->path];
+    uint32_t start = visit->outermost;
+    if (tree->direction == CALLS_UPWARD)
+        start = visit->innermost;
+    else if (tree->direction == CALLS_FROM_OUTERMOST && visit->is_self)
+        start = path->depth - 1;
+    uint32_t left = tree->direction == CALLS_UPWARD ? path->depth - start : start + 1;
+    return (struct call_walk){path->first + start, left, .weight = path->weight};
 }
 
 struct call_tree call_tree_of(const struct report *report, const struct report_row *row,
@@ -26,14 +34,10 @@ struct call_tree call_tree_of(const struct report *report, const struct report_r
 {
     struct call_tree tree = {report, direction, is_by_line};
     struct call_node root = {.walk_count = (uint32_t)row->visits.count};
+    vector_reserve(&tree.walks, row->visits.count);
     vector_each (visit, &row->visits) {
-        struct call_walk walk = {visit->path, visit->outermost};
-        if (direction == CALLS_UPWARD)
-            walk.step = visit->innermost;
-        else if (direction == CALLS_FROM_OUTERMOST && visit->is_self)
-            walk.step = (int32_t)report->paths.items[visit->path].depth - 1;
-        weight_add(&root.weight, weight_of_walk(&tree, &walk));
-        vector_push(&tree.walks, walk);
+        vector_push(&tree.walks, start_walk(&tree, visit));
+        weight_add(&root.weight, &vector_last(&tree.walks)->weight);
     }
     vector_push(&tree.nodes, root);
     return tree;
@@ -62,16 +66,19 @@ static call_nodes step_walks(struct call_tree *tree, node_id id)
     struct call_node *node = &tree->nodes.items[id];
     AUTO_DEINIT(map) struct map numbers = {0}; // of the children, plus one
     call_nodes children = {0};
+    struct call_walk *walks = &tree->walks.items[node->first_walk];
     for (uint32_t i = 0; i < node->walk_count; i++) {
-        struct call_walk *walk = &tree->walks.items[node->first_walk + i];
-        const struct report_path *path = &report->paths.items[walk->path];
-        if ((uint32_t)walk->step >= path->depth) {
+        struct call_walk *walk = &walks[i];
+        if (i + LOOK_AHEAD < node->walk_count && walk[LOOK_AHEAD].left)
+            __builtin_prefetch(&report->steps.items[walk[LOOK_AHEAD].step]);
+        if (!walk->left) {
             walk->child = ENDED;
-            weight_add(&node->ending, weight_of_walk(tree, walk));
+            weight_add(&node->ending, &walk->weight);
             continue;
         }
-        site_id site = report->steps.items[path->first + (size_t)walk->step];
+        site_id site = report->steps.items[walk->step];
         walk->step += tree->direction == CALLS_UPWARD ? 1 : -1;
+        walk->left--;
         label function = report->sites.all.items[site].function;
         label line = line_of(tree, site);
         uint64_t key = (uint64_t)line << 32 | function;
@@ -83,7 +90,7 @@ static call_nodes step_walks(struct call_tree *tree, node_id id)
         walk->child = (uint32_t)number - 1;
         struct call_node *child = vector_slot(&children, walk->child);
         child->walk_count++;
-        weight_add(&child->weight, weight_of_walk(tree, walk));
+        weight_add(&child->weight, &walk->weight);
     }
     return children;
 }
@@ -124,7 +131,9 @@ struct call_node call_tree_expand(struct call_tree *tree, node_id id)
     node->is_expanded = true;
     node->first_child = (node_id)tree->nodes.count;
     node->child_count = (uint32_t)children.count;
-    if (children.count) {
+    if (children.count == 1 && children.items->walk_count == node->walk_count) {
+        children.items->first_walk = node->first_walk;
+    } else if (children.count) {
         share_walks(tree, node, &children);
         qsort_r(children.items, children.count, sizeof(*node), compare_nodes, tree);
     }

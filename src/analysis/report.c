@@ -17,7 +17,8 @@ struct builder {
     const struct report_settings *settings;
     struct labeler labeler;
     struct slice slice;
-    struct map known[SORT_KEY_LIMIT]; // for each key, from an id to its label
+    struct map known[SORT_KEY_LIMIT];          // for each key of events, from an id to its label
+    VECTOR(label) site_labels[SORT_KEY_LIMIT]; // for each key of sites, by site
     VECTOR(struct labels) contexts;
     struct intern_index context_index, row_index;
     VECTOR(struct site_row) site_rows;
@@ -32,6 +33,14 @@ static label label_of(struct builder *builder, size_t key, uint64_t id)
     if (known)
         map_put(&builder->known[key], id, known);
     return known;
+}
+
+static label label_of_site(struct builder *builder, size_t key, site_id site)
+{
+    label *known = vector_slot(&builder->site_labels[key], site);
+    if (!*known)
+        *known = builder->report->order->keys[key]->label_of(&builder->labeler, site);
+    return *known;
 }
 
 static uint32_t context_of(struct builder *builder, const struct bucket *bucket, string_id parent)
@@ -57,7 +66,7 @@ static struct report_row *row_of(struct builder *builder, uint32_t context, site
         struct report_row key = {0};
         for (size_t i = 0; i < report->order->count; i++)
             key.labels[i] = report->order->keys[i]->subject == KEY_OF_SITE
-                                ? label_of(builder, i, site)
+                                ? label_of_site(builder, i, site)
                                 : builder->contexts.items[context].of[i];
         latest->context = context + 1;
         latest->row = intern_push(&builder->row_index, &report->rows, &key, sizeof(key.labels));
@@ -86,8 +95,7 @@ static void visit_row(struct builder *builder, struct report_row *row,
         return;
     }
     row->last_bucket = path->bucket + 1;
-    row->children_amount +=
-        report_amount(report, &report->profile->buckets.items[path->bucket].weight);
+    row->children_amount += report_amount(report, &path->weight);
     if (is_kept)
         vector_push(&row->visits,
                     (struct report_visit){(uint32_t)report->paths.count, is_self, step, step});
@@ -126,7 +134,9 @@ static void add_bucket(struct builder *builder, uint32_t bucket)
     struct report *report = builder->report;
     stack_id stack = report->profile->buckets.items[bucket].stack;
     uint64_t limit = builder->settings->max_stack;
-    struct report_path path = {.first = report->steps.count, .bucket = bucket};
+    struct report_path path = {.first = report->steps.count,
+                               .bucket = bucket,
+                               .weight = report->profile->buckets.items[bucket].weight};
     sites_of_stack(&report->sites, stack, limit && limit < UINT16_MAX ? limit : UINT16_MAX,
                    &report->steps);
     path.depth = (uint32_t)(report->steps.count - path.first);
@@ -148,8 +158,10 @@ static void add_buckets(struct report *report, source_id source,
     }
     labeler_deinit(&builder.labeler);
     slice_deinit(&builder.slice);
-    for (size_t i = 0; i < SORT_KEY_LIMIT; i++)
+    for (size_t i = 0; i < SORT_KEY_LIMIT; i++) {
         map_deinit(&builder.known[i]);
+        vector_deinit(&builder.site_labels[i]);
+    }
     vector_deinit(&builder.contexts);
     vector_deinit(&builder.site_rows);
     intern_index_deinit(&builder.context_index);
@@ -203,9 +215,11 @@ static int compare_rows(const void *left_row, const void *right_row, void *untyp
             compare_descending(report_row_amount(report, left), report_row_amount(report, right));
     if (!order)
         order = compare_descending(left->self_amount, right->self_amount);
-    for (size_t i = 0; !order && i < report->order->count; i++)
-        order = strcmp(label_text(report->tables, left->labels[i]),
-                       label_text(report->tables, right->labels[i]));
+    for (size_t i = 0; !order && i < report->order->count; i++) {
+        if (left->labels[i] != right->labels[i])
+            order = strcmp(label_text(report->tables, left->labels[i]),
+                           label_text(report->tables, right->labels[i]));
+    }
     return order;
 }
 

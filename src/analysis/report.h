@@ -23,6 +23,7 @@ struct report_path {
     size_t first;
     uint32_t depth;
     uint32_t bucket;
+    struct weight weight; // the bucket's
 };
 
 // Where a path passes through a row. With recursion the two steps differ.

@@ -35,6 +35,11 @@ char *memory_string(const char *text)
     return checked(strdup(text));
 }
 
+FILE *memory_stream(char **text, size_t *size)
+{
+    return checked(open_memstream(text, size));
+}
+
 char *memory_vformat(const char *format, va_list arguments)
 {
     char *text;

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/macros.h"
 
@@ -18,3 +19,6 @@ NEVER_NULL void *memory_copy(const void *bytes, size_t size);
 NEVER_NULL char *memory_string(const char *text);
 NEVER_NULL char *memory_format(const char *format, ...) PRINTF_LIKE(1, 2);
 NEVER_NULL char *memory_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+
+// Closing it leaves what was written in `*text`, for the caller to free.
+FILE *memory_stream(char **text, size_t *size);

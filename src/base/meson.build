@@ -6,6 +6,7 @@ sources += files(
   'intern.c',
   'map.c',
   'memory.c',
+  'parallel.c',
   'strings.c',
   'text.c',
   'units.c',

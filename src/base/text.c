@@ -58,6 +58,8 @@ static size_t step(const char **text)
 {
     struct character next = character_at(*text);
     *text += next.size;
+    if (next.code < 0x80)
+        return 1;
     int width = wcwidth((wchar_t)next.code);
     return width < 0 ? 1 : (size_t)width;
 }

@@ -249,11 +249,33 @@ static bool has_dwarf(struct elf_file *file)
                     elf_file_section_named(file, ".zdebug_info", &section));
 }
 
+// libdw inflates every section that it knows, unless the section has no contents.
+static Dwarf *begin_without_unused_sections(struct elf_file *file)
+{
+    static const char *const unused[] = {".debug_aranges", ".debug_loc", ".debug_loclists",
+                                         ".debug_macro", ".debug_pubnames"};
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+        for (size_t i = 0; name && i < ARRAY_LENGTH(unused); i++) {
+            if (strcmp(name, unused[i]) == 0) {
+                header.sh_type = SHT_NOBITS;
+                gelf_update_shdr(section, &header);
+            }
+        }
+    }
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
 struct dwarf_lines *dwarf_lines_open(struct binary *binary)
 {
     struct elf_file *file = binary_elf_file(binary);
     struct elf_file *holder = has_dwarf(file) ? file : binary_debug_file(binary);
-    Dwarf *dwarf = has_dwarf(holder) ? dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf *dwarf = has_dwarf(holder) ? begin_without_unused_sections(holder) : NULL;
     if (!dwarf || !has_right_shared_file(dwarf)) {
         dwarf_end(dwarf);
         return NULL;

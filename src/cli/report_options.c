@@ -107,7 +107,7 @@ static struct error *settle_parent(struct report_choices *choices)
 {
     struct slice_settings *slice = &choices->report.slice;
     bool has_key = sort_order_has(&choices->profile.order, KEY_OF_PARENT);
-    if (!choices->parent && has_key)
+    if (!choices->parent && (has_key || choices->excludes_others))
         choices->parent = DEFAULT_PARENT;
     if (!choices->parent)
         return NULL;
@@ -263,8 +263,8 @@ static const struct option_row rows[] = {
      option_text, AT(sort)},
     {'p', "parent", "REGEX", "only samples under a function that matches, as one flat table",
      option_text, AT(parent)},
-    {'x', "exclude-other", NULL, "with --sort parent, leave out the samples that have none",
-     option_flag, AT(excludes_others)},
+    {'x', "exclude-other", NULL, "leave out the samples that have no parent", option_flag,
+     AT(excludes_others)},
     {0, "children", NULL, "rank code by its own cost and its callees' (the default)", option_yes,
      AT(children)},
     {0, "no-children", NULL, "rank code by its own cost alone", option_no, AT(children)},

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/text/call_graph.h"
@@ -10,6 +11,8 @@
 
 // A longer name pushes the rest of its own row along, and not that of every row.
 #define MOST_NAME_WIDTH 80
+
+#define PARTS_PER_PAGE 64
 
 struct shown_column {
     enum measure measure;
@@ -23,6 +26,16 @@ struct layout {
     const struct report_style *style;
     VECTOR(struct shown_column) columns;
     FILE *out;
+};
+
+// Runs of rows, which threads print to memory.
+struct page {
+    const struct layout *layout;
+    struct part {
+        size_t first, end;
+        char *text;
+        size_t size;
+    } parts[PARTS_PER_PAGE];
 };
 
 static const char *measure_title(const struct report *report, enum measure measure)
@@ -86,14 +99,26 @@ static void add_column(struct layout *layout, const struct report_column *wanted
         column.key++;
     column.title = wanted->key ? wanted->key->title : measure_title(report, wanted->measure);
     column.width = MAX(strlen(column.title), wanted->key ? 0 : LEAST_NUMBER_WIDTH);
-    vector_each (row, &report->rows) {
-        if (!style_shows_row(layout->style, report, row))
-            continue;
-        AUTO_FREE char *text = cell_text(report, &column, row);
-        size_t width = text_width(text);
-        column.width = MAX(column.width, MIN(width, MOST_NAME_WIDTH));
-    }
     vector_push(&layout->columns, column);
+}
+
+static void fit_column(struct shown_column *column, const struct layout *layout)
+{
+    const struct report *report = layout->report;
+    if (column->measure && column->measure < MEASURE_SAMPLES) // any percentage fits
+        return;
+    label measured = 0;
+    vector_each (row, &report->rows) {
+        if (column->width >= MOST_NAME_WIDTH)
+            return;
+        if (!style_shows_row(layout->style, report, row) ||
+            (!column->measure && row->labels[column->key] == measured))
+            continue;
+        measured = row->labels[column->key];
+        AUTO_FREE char *text = cell_text(report, column, row);
+        size_t width = text_width(text);
+        column->width = MAX(column->width, MIN(width, MOST_NAME_WIDTH));
+    }
 }
 
 // `lead` starts the line. As in perf, a separator within the text turns into dots.
@@ -154,24 +179,66 @@ static void print_total(const struct report *report, FILE *out)
     fputc('\n', out);
 }
 
+static void print_row(const struct layout *layout, const struct report_row *row)
+{
+    const struct report *report = layout->report;
+    if (!style_shows_row(layout->style, report, row))
+        return;
+    vector_each (column, &layout->columns) {
+        AUTO_FREE char *text = cell_text(report, column, row);
+        print_cell(layout, column, "  ", text);
+    }
+    if (layout->style->graph.shape != GRAPH_NONE && report->has_callers)
+        call_graph_print(report, row, &layout->style->graph, layout->out);
+}
+
+static void print_part(void *untyped, size_t index)
+{
+    struct page *page = untyped;
+    struct layout layout = *page->layout;
+    struct part *part = &page->parts[index];
+    layout.out = memory_stream(&part->text, &part->size);
+    for (size_t i = part->first; i < part->end; i++)
+        print_row(&layout, &layout.report->rows.items[i]);
+    fclose(layout.out);
+}
+
+// The first rows have the big trees, so parts start as single rows and grow from there.
+static void print_rows_in_parallel(const struct layout *layout)
+{
+    size_t row_count = layout->report->rows.count;
+    for (size_t next = 0; next < row_count;) {
+        struct page page = {layout};
+        size_t count = 0;
+        for (; count < PARTS_PER_PAGE && next < row_count; count++) {
+            size_t end = MIN(next + 1 + next / PARTS_PER_PAGE, row_count);
+            page.parts[count] = (struct part){next, end};
+            next = end;
+        }
+        parallel_for(count, print_part, &page);
+        for (struct part *part = page.parts; part < page.parts + count; part++) {
+            fwrite(part->text, 1, part->size, layout->out);
+            free(part->text);
+        }
+    }
+}
+
 void report_print(const struct report *report, const struct report_style *style, FILE *out)
 {
     struct layout layout = {report, style, .out = out};
     vector_each (column, &style->columns)
         add_column(&layout, column);
+    vector_each (column, &layout.columns)
+        fit_column(column, &layout);
     if (!style->is_quiet) {
         print_heading(report, out);
         print_titles(&layout);
     }
-    vector_each (row, &report->rows) {
-        if (!style_shows_row(style, report, row))
-            continue;
-        vector_each (column, &layout.columns) {
-            AUTO_FREE char *text = cell_text(report, column, row);
-            print_cell(&layout, column, "  ", text);
-        }
-        if (style->graph.shape != GRAPH_NONE && report->has_callers)
-            call_graph_print(report, row, &style->graph, out);
+    if (style->graph.is_by_line) { // such trees add names to the tables
+        vector_each (row, &report->rows)
+            print_row(&layout, row);
+    } else {
+        print_rows_in_parallel(&layout);
     }
     if (style->shows_total && !style->is_quiet)
         print_total(report, out);
