@@ -17,6 +17,8 @@ static void note_damage(struct perf_stream *stream, const char *what)
 
 static bool is_plausible(struct perf_event_header header)
 {
+    if (header.type < USER_RECORD_FIRST && header.size % sizeof(uint32_t))
+        return false;
     return header.size >= HEADER_SIZE && header.type &&
            (header.type & ~(uint32_t)SIMPLEPERF_RECORD_FIRST) < USER_RECORD_LIMIT;
 }
