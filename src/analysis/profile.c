@@ -1,5 +1,21 @@
 #include "analysis/profile.h"
 
+// Most stacks have one bucket, so only their later ones go in the index.
+static struct bucket *bucket_of(struct profile *profile, const struct bucket *key)
+{
+    size_t key_size =
+        offsetof(struct bucket, ids) + profile->settings->order.count * sizeof(key->ids[0]);
+    uint32_t *first = vector_slot(&profile->first_buckets, key->stack);
+    if (!*first) {
+        vector_push(&profile->buckets, *key);
+        *first = (uint32_t)profile->buckets.count;
+    }
+    uint32_t id = *first - 1;
+    if (memcmp(&profile->buckets.items[id], key, key_size) != 0)
+        id = intern_push(&profile->bucket_index, &profile->buckets, key, key_size);
+    return &profile->buckets.items[id];
+}
+
 static struct error *take_matched(struct sink *sink, const struct event *event)
 {
     struct profile *profile = CONTAINER_OF(sink, struct profile, matched);
@@ -9,11 +25,8 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
         if (order->keys[i]->id_of)
             key.ids[i] = order->keys[i]->id_of(profile->tables, event);
     }
-    size_t key_size = offsetof(struct bucket, ids) + order->count * sizeof(key.ids[0]);
-    uint32_t id = intern_push(&profile->bucket_index, &profile->buckets, &key, key_size);
-
     struct weight weight = weight_of(event);
-    weight_add(&profile->buckets.items[id].weight, &weight);
+    weight_add(&bucket_of(profile, &key)->weight, &weight);
     weight_add(vector_slot(&profile->totals, event->source), &weight);
     return NULL;
 }
@@ -64,6 +77,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->wholes);
     vector_deinit(&profile->totals);
     vector_deinit(&profile->buckets);
+    vector_deinit(&profile->first_buckets);
     intern_index_deinit(&profile->bucket_index);
 }
 

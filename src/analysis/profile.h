@@ -36,6 +36,7 @@ struct profile {
     struct weights_by_id wholes; // by source, of all threads
     struct weights_by_id totals; // by source, of the buckets
     VECTOR(struct bucket) buckets;
+    VECTOR(uint32_t) first_buckets; // by stack, plus one
     struct intern_index bucket_index;
 };
 

@@ -3,6 +3,8 @@
 // nothing.
 #include "analysis/report.h"
 
+#include "base/parallel.h"
+
 struct labels {
     label of[SORT_KEY_LIMIT];
 };
@@ -245,9 +247,8 @@ struct report report_build(const struct profile *profile, source_id source,
     struct weight whole = settings->is_relative ? report.matched : profile_whole(profile, source);
     report.whole_amount = report_amount(&report, &whole);
     remove_idle_rows(&report);
-    if (report.rows.count)
-        qsort_r(report.rows.items, report.rows.count, sizeof(struct report_row), compare_rows,
-                &report);
+    parallel_sort(report.rows.items, report.rows.count, sizeof(struct report_row), compare_rows,
+                  &report);
     return report;
 }
 

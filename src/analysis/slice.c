@@ -39,6 +39,8 @@ struct error *slice_compile(const char *pattern, regex_t *out)
 bool slice_has_leaf(const struct slice *slice, site_id leaf)
 {
     const struct slice_settings *settings = slice->settings;
+    if (!settings->hides_unnamed && !settings->symbols && !settings->dsos)
+        return true;
     const struct tables *tables = slice->sites->tables;
     const struct site *site = &slice->sites->all.items[leaf];
     const struct frame *frame = &tables->frames.items[site->frame];

@@ -6,6 +6,9 @@
 #include "formats/input_format.h"
 #include "formats/perf_stream.h"
 
+#define CACHE_LINE 64
+#define PREFETCH_LIMIT (4 * KIB)
+
 struct perf_reader {
     struct perf_file file;
     struct decoder_settings settings;
@@ -77,11 +80,25 @@ static struct error *decode_record(struct perf_reader *reader, const struct perf
     return NULL;
 }
 
+static struct bytes record_of(const struct perf_batch *batch, const struct perf_batch_entry *entry)
+{
+    return (struct bytes){batch->bytes.items + entry->start, entry->size};
+}
+
+// Another CPU wrote the batch, and an unwinder would wait for each line of a stack in turn.
+static void prefetch(struct bytes record)
+{
+    for (size_t at = 0; at < MIN(record.size, PREFETCH_LIMIT); at += CACHE_LINE)
+        __builtin_prefetch(record.data + at);
+}
+
 static struct error *decode_batch(struct perf_reader *reader, const struct perf_batch *batch)
 {
-    vector_each (entry, &batch->entries)
-        TRY(decode_record(reader, entry,
-                          (struct bytes){batch->bytes.items + entry->start, entry->size}));
+    vector_each (entry, &batch->entries) {
+        if (entry != vector_last(&batch->entries))
+            prefetch(record_of(batch, entry + 1));
+        TRY(decode_record(reader, entry, record_of(batch, entry)));
+    }
     return reader->now ? decoder_tick(reader->file.replay.decoder, reader->now) : NULL;
 }
 

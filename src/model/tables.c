@@ -85,9 +85,15 @@ frame_id tables_frame(struct tables *tables, file_id file, uint64_t offset, bool
                        offsetof(struct frame, function));
 }
 
+// Most stacks come straight after their parent. Those are found there, and stay out of the index.
 stack_id tables_stack(struct tables *tables, stack_id parent, frame_id frame)
 {
     struct stack stack = {parent, frame, tables->stacks.items[parent].root};
+    if (parent + 1 == tables->stacks.count)
+        vector_push(&tables->stacks, stack);
+    const struct stack *next = &tables->stacks.items[parent + 1];
+    if (next->parent == parent && next->frame == frame)
+        return parent + 1;
     return intern_push(&tables->stack_index, &tables->stacks, &stack, offsetof(struct stack, root));
 }
 

@@ -16,10 +16,10 @@ WORKLOAD = ["storm", 1, 2000, 5]
 DATA_EXTENT = 40  # where the header has the data's offset and size
 
 
-def record(pfprof, *flags, events="page-faults:u"):
+def record(pfprof, *flags, events="page-faults:u", prefix=()):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")
-    pfprof.execute("perf", "record", "-N", "-o", "perf.data", "-e", events, "-c", 1,
+    pfprof.execute(*prefix, "perf", "record", "-N", "-o", "perf.data", "-e", events, "-c", 1,
                    "--user-callchains", *flags, "--", *WORKLOAD)
     return pfprof.folder / "perf.data"
 
@@ -58,6 +58,23 @@ def test_symbol_counts_equal_perfs(pfprof, flags):
     assert report["samples"] == perf_count(pfprof)
 
 
+def test_cgroups_have_perfs_names(as_root):
+    record(as_root, "--all-cgroups")
+    theirs = as_root.execute("perf", "report", "-i", "perf.data", "--stdio", "-q", "-g", "none",
+                             "--no-children", "-F", "sample,cgroup").stdout.split()
+    (row,) = as_root.json("report", "--sort", "cgroup")["rows"]
+    assert row["cgroup"].startswith("/") and [str(row["samples"]), row["cgroup"]] == theirs
+
+
+@pytest.mark.parametrize("flags", [[], ["-z"]], ids=str)
+def test_tracepoint_fields_are_read(as_root, flags):
+    # perf mounts tracefs.
+    record(as_root, *flags, events="sched:sched_process_exit", prefix=["unshare", "-m"])
+    ours = as_root("script", "-i", "perf.data", "-G", "-F", "pid,trace").stdout
+    pid = ours.split()[0]
+    assert f"comm=storm pid={pid} " in ours
+
+
 def test_entries_and_completions_give_durations(pfprof):
     record(pfprof, "-d", "-m", 128, events="page-faults:u,minor-faults:u,major-faults:u")
     anonymous = pfprof.json("summary")["faults"]["kinds"]["anon"]
@@ -75,12 +92,16 @@ def test_killed_recording_is_recovered(pfprof):
     assert (summary["samples"], summary["complete"]) == (expected, False)
 
 
-def test_reading_goes_on_after_damage(pfprof):
+@pytest.mark.parametrize("within", [0, 4, 8], ids=["type", "size", "body"])
+def test_reading_goes_on_after_damage(pfprof, within):
     path = record(pfprof)
     expected = perf_count(pfprof)
     data = bytearray(path.read_bytes())
     offset, size = struct.unpack_from("<QQ", data, DATA_EXTENT)
-    middle = offset + size // 2
+    middle = offset
+    while middle < offset + size // 2:
+        middle += struct.unpack_from("<IHH", data, middle)[2]
+    middle += within
     data[middle:middle + 200] = b"\xff" * 200
     path.write_bytes(data)
     result = pfprof("summary", "--json")

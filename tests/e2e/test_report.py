@@ -60,6 +60,19 @@ def test_parent_is_a_flat_slice_of_the_whole(mixed):
     assert sum(row["samples"] for row in mixed.report(*flags)["rows"]) == under
 
 
+def test_excluding_others_takes_the_default_parent(pfprof):
+    pfprof.write("calls.c", """
+        char pages[64][4096];
+        void touch(int from, int to) { while (from < to) pages[from++][0] = 1; }
+        void sys_first(void) { touch(1, 9); }
+        int main(void) { sys_first(); touch(9, 64); }""")
+    pfprof.execute("gcc", "calls.c", "-o", "calls")
+    run = pfprof.run("./calls")
+    under = sum("sys_first" in fault.stack for fault in run.faults)
+    rows = run.report("-x", "--no-children", "--sort", "symbol")["rows"]
+    assert [(row["symbol"], row["samples"]) for row in rows] == [("touch", under)]
+
+
 def test_a_parent_that_cannot_match_is_explained(mixed):
     result = mixed.pfprof("report", "--parent", "page_fault")
     assert "no kernel frames" in result.stderr and "pfprof record -g" in result.stderr

@@ -39,3 +39,19 @@ def test_samples_by_symbol(recorded, flags):
 def test_children(recorded):
     theirs, ours = (table(recorded, tool, "--children") for tool in ["perf", "pfprof"])
     assert theirs and ours == pytest.approx(theirs, abs=0.011)
+
+
+def test_children_on_dwarf_stacks(as_root):
+    if not shutil.which("perf"):
+        pytest.skip("needs perf")
+    as_root.execute("perf", "record", "-N", "-e", "page-faults:u", "-c", 20, "--user-callchains",
+                    "--call-graph", "dwarf", "-o", "perf.data", "--", "storm", 1, 2000, 5)
+    theirs, ours = (
+        {symbol: float(value) for value, _, symbol in ROW.findall(
+            as_root.execute(tool, "report", "-i", "perf.data", "--stdio", "--no-inline",
+                            "--children", "-g", "none", "--sort", "symbol", "--dsos",
+                            "storm").stdout)}
+        for tool in ["perf", "pfprof"])
+    for symbol in ["write_pages", "main", "_start"]:
+        assert ours[symbol] == pytest.approx(theirs[symbol], abs=0.011), symbol
+    assert ours["main"] > 50

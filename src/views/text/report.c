@@ -121,6 +121,12 @@ static void fit_column(struct shown_column *column, const struct layout *layout)
     }
 }
 
+static void print_spaces(size_t count, FILE *out)
+{
+    while (count--)
+        putc_unlocked(' ', out);
+}
+
 // `lead` starts the line. As in perf, a separator within the text turns into dots.
 static void print_cell(const struct layout *layout, const struct shown_column *column,
                        const char *lead, char *text)
@@ -134,9 +140,11 @@ static void print_cell(const struct layout *layout, const struct shown_column *c
         fprintf(layout->out, "%s%s", is_first ? lead + strspn(lead, " ") : separator, text);
     } else {
         size_t width = text_width(text);
-        int padding = (int)(column->width - MIN(width, column->width));
-        fprintf(layout->out, "%s%*s%s%*s", is_first ? lead : "  ", column->measure ? padding : 0,
-                "", text, column->measure || is_last ? 0 : padding, "");
+        size_t padding = column->width - MIN(width, column->width);
+        fputs(is_first ? lead : "  ", layout->out);
+        print_spaces(column->measure ? padding : 0, layout->out);
+        fputs(text, layout->out);
+        print_spaces(column->measure || is_last ? 0 : padding, layout->out);
     }
     if (is_last)
         fputc('\n', layout->out);

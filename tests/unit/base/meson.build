@@ -1,1 +1,1 @@
-units += ['cursor', 'histogram', 'ids', 'intern', 'map', 'text', 'units']
+units += ['cursor', 'histogram', 'ids', 'intern', 'map', 'parallel', 'text', 'units']
