@@ -26,6 +26,7 @@ test: packages-build packages-test with-tests
 	$(PYTHON) scripts/run_tests.py $(BUILD) unit e2e
 
 test-vm: packages-build packages-test packages-vm with-tests
+	scripts/cross-build $(BUILD)
 	$(PYTHON) scripts/run_tests.py $(BUILD) vm
 
 lint: packages-build packages-test packages-lint
