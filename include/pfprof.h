@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "pfprof_regions.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -3,9 +3,14 @@ library_sources = files(
   'counters.c',
   'counters_read.c',
   'last_error.c',
+  'mark.c',
+  'regions.c',
+  'regions_print.c',
+  'regions_threads.c',
 )
 library_public_headers = files(
   '../include/pfprof.h',
+  '../include/pfprof_regions.h',
 )
 # Shared with the program. These use libc alone.
 library_sources += files(

@@ -1,0 +1,265 @@
+// The hot path. All that it writes is in one mapping for each thread, which set-up populates and
+// which fork leaves alone: shared with a child, each page would fault again in the parent.
+#include "regions.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "base/histogram.h"
+#include "last_error.h"
+
+#define RECENT_BITS 8
+#define CALIBRATION_ROUNDS 101
+#define CALIBRATION_BATCH 16
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+struct region {
+    char name[PFPROF_REGION_NAME_MAX + 1];
+    struct histogram histograms[]; // one for each measure
+};
+
+struct frame {
+    struct region *region; // NULL if its begin failed
+    uint64_t begun;        // the meter's count, with this one
+    uint64_t starts[MEASURES_MAX];
+};
+
+struct meter {
+    struct pfprof_counters *counters;
+    size_t measure_count;
+    size_t depth;
+    uint64_t begun;
+    uint64_t dropped;
+    uint64_t own_costs[MEASURES_MAX];   // what an empty region sees of itself
+    uint64_t batch_costs[MEASURES_MAX]; // what an outer region sees of CALIBRATION_BATCH of them
+    struct frame frames[PFPROF_REGION_DEPTH_MAX];
+    struct region *recent[1 << RECENT_BITS]; // by the address of a name
+
+    size_t region_size;
+    size_t region_count;
+    size_t capacity;
+    uint64_t regions[];
+};
+
+// Other models of thread-local storage allocate on first use.
+static __thread struct meter *own_meter __attribute__((tls_model("initial-exec")));
+
+static inline uint64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static struct region *region_at(struct meter *meter, size_t index)
+{
+    return (struct region *)((char *)meter->regions + index * meter->region_size);
+}
+
+static __attribute__((noinline)) int find_or_add(struct meter *meter, const char *name,
+                                                 struct region **out)
+{
+    if (!name)
+        return -EINVAL;
+    size_t length = strlen(name);
+    if (length > PFPROF_REGION_NAME_MAX)
+        return -ENAMETOOLONG;
+    size_t index = 0;
+    while (index < meter->region_count && strcmp(region_at(meter, index)->name, name) != 0)
+        index++;
+    if (index == meter->capacity)
+        return -ENOSPC;
+    *out = region_at(meter, index);
+    if (index == meter->region_count) {
+        memcpy((*out)->name, name, length);
+        // Release: meter_copy_results() sees the name if it sees the region.
+        __atomic_store_n(&meter->region_count, index + 1, __ATOMIC_RELEASE);
+    }
+    return 0;
+}
+
+// A name's address is only a hint, since a buffer may hold another name the next time.
+static inline int find(struct meter *meter, const char *name, struct region **out)
+{
+    struct region **recent =
+        &meter->recent[(uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+    if (!LIKELY(name && *recent && strcmp((*recent)->name, name) == 0)) {
+        int result = find_or_add(meter, name, recent);
+        if (result < 0)
+            return result;
+    }
+    *out = *recent;
+    return 0;
+}
+
+// Calibration has to call these two as a program does, so they are never inlined.
+__attribute__((noinline)) int pfprof_region_begin(const char *name)
+{
+    if (!LIKELY(own_meter)) {
+        int result = regions_join();
+        if (result < 0)
+            return result;
+    }
+    struct meter *meter = own_meter;
+    if (!LIKELY(meter->depth++ < PFPROF_REGION_DEPTH_MAX)) {
+        meter->dropped++;
+        return -EOVERFLOW;
+    }
+    struct frame *frame = &meter->frames[meter->depth - 1];
+    int result = find(meter, name, &frame->region);
+    if (LIKELY(result == 0) && meter->counters)
+        result = pfprof_counters_read(meter->counters, &frame->starts[1]);
+    if (!LIKELY(result == 0)) {
+        frame->region = NULL;
+        meter->dropped++;
+        return result;
+    }
+    frame->begun = ++meter->begun;
+    frame->starts[0] = now();
+    return 0;
+}
+
+__attribute__((noinline)) int(pfprof_region_end)(void)
+{
+    uint64_t ends[MEASURES_MAX];
+    ends[0] = now();
+    struct meter *meter = own_meter;
+    if (!LIKELY(meter && meter->depth))
+        return -EINVAL;
+    int result = meter->counters ? pfprof_counters_read(meter->counters, &ends[1]) : 0;
+    if (!LIKELY(--meter->depth < PFPROF_REGION_DEPTH_MAX && meter->frames[meter->depth].region))
+        return -ECANCELED;
+    if (!LIKELY(result == 0)) {
+        meter->dropped++;
+        return result;
+    }
+
+    const struct frame *frame = &meter->frames[meter->depth];
+    uint64_t inner = meter->begun - frame->begun;
+    for (size_t i = 0; i < meter->measure_count; i++) {
+        uint64_t cost = meter->own_costs[i] + inner * meter->batch_costs[i] / CALIBRATION_BATCH;
+        uint64_t floor = frame->starts[i] + cost;
+        histogram_add(&frame->region->histograms[i], ends[i] - MIN(ends[i], floor));
+    }
+    return 0;
+}
+
+static void run_empty(void)
+{
+    pfprof_region_begin("empty");
+    pfprof_region_end();
+    __asm__ volatile(""); // or the end would be a tail call, with our return inside the region
+}
+
+static void run_batch(void)
+{
+    pfprof_region_begin("batch");
+#pragma GCC unroll 16 // a loop's own instructions are no part of the cost
+    for (int i = 0; i < CALIBRATION_BATCH; i++) {
+        pfprof_region_begin("empty");
+        pfprof_region_end();
+    }
+    pfprof_region_end();
+}
+
+// Sets `costs` to the medians of the first region that `run` begins, and forgets the regions.
+static void calibrate(struct meter *meter, void (*run)(void), uint64_t *costs)
+{
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++)
+        run();
+    for (size_t i = 0; i < meter->measure_count; i++)
+        costs[i] = histogram_quantile(&region_at(meter, 0)->histograms[i], 0.5);
+    memset(meter->regions, 0, meter->region_count * meter->region_size);
+    memset(meter->recent, 0, sizeof(meter->recent));
+    meter->region_count = 0;
+}
+
+int meter_open(struct thread_result *thread, unsigned names)
+{
+    size_t region_size = sizeof(struct region) + thread->measure_count * sizeof(struct histogram);
+    size_t room = MAX(names, 2); // calibration takes two
+    size_t size = sizeof(struct meter) + room * region_size;
+    struct meter *meter =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (meter == MAP_FAILED)
+        return last_error_set(errno, "cannot map room for %u regions: %m", names);
+    madvise(meter, size, MADV_WIPEONFORK);
+    meter->counters = thread->counters;
+    meter->measure_count = thread->measure_count;
+    meter->region_size = region_size;
+    meter->capacity = room;
+
+    own_meter = meter;
+    calibrate(meter, run_empty, meter->own_costs);
+    calibrate(meter, run_batch, meter->batch_costs);
+    meter->capacity = names;
+    meter->dropped = 0;
+    memcpy(thread->costs, meter->own_costs, sizeof(thread->costs));
+    thread->meter = meter;
+    thread->meter_size = size;
+    return 0;
+}
+
+// The owner may be adding to `live`, and is never made to wait. So the copy is counted afresh, to
+// agree with its own buckets, and its quantiles do not lean on extremes that may be older.
+static uint64_t summarize(const volatile struct histogram *live, struct histogram *copy,
+                          struct spread *out)
+{
+    copy->count = copy->min = 0;
+    copy->max = UINT64_MAX;
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        copy->buckets[i] = live->buckets[i];
+        copy->count += copy->buckets[i];
+    }
+    *out = (struct spread){.total = live->total, .min = live->min, .max = live->max};
+    out->median = MIN(MAX(histogram_quantile(copy, 0.5), out->min), out->max);
+    out->p99 = MIN(MAX(histogram_quantile(copy, 0.99), out->min), out->max);
+    return copy->count;
+}
+
+int meter_copy_results(struct thread_result *thread)
+{
+    struct meter *meter = thread->meter;
+    size_t count = __atomic_load_n(&meter->region_count, __ATOMIC_ACQUIRE);
+    struct histogram *scratch = malloc(sizeof(*scratch));
+    struct region_result *results = calloc(count + 1, sizeof(*results));
+    if (!scratch || !results) {
+        free(scratch);
+        free(results);
+        return -ENOMEM;
+    }
+    for (size_t index = 0; index < count; index++) {
+        const struct region *region = region_at(meter, index);
+        struct region_result *result = &results[index];
+        memcpy(result->name, region->name, sizeof(result->name));
+        result->count = UINT64_MAX;
+        for (size_t i = 0; i < thread->measure_count; i++) {
+            uint64_t seen = summarize(&region->histograms[i], scratch, &result->spreads[i]);
+            result->count = MIN(result->count, seen);
+        }
+    }
+    free(scratch);
+    free(thread->regions);
+    thread->regions = results;
+    thread->region_count = count;
+    thread->dropped = __atomic_load_n(&meter->dropped, __ATOMIC_RELAXED);
+    thread->open = __atomic_load_n(&meter->depth, __ATOMIC_RELAXED);
+    return 0;
+}
+
+void meter_close(struct thread_result *thread)
+{
+    if (thread->meter)
+        munmap(thread->meter, thread->meter_size);
+    thread->meter = NULL;
+}
+
+void meter_forget(void)
+{
+    own_meter = NULL;
+}

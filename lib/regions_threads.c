@@ -1,0 +1,281 @@
+// Set-up, and the life of results through thread exit, fork and exit. This is the library's only
+// process-wide state, and the hot path never touches it.
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "last_error.h"
+#include "regions.h"
+
+#define DEFAULT_NAMES 32
+
+static struct {
+    pthread_once_t once;
+    int error;         // of installing the hooks
+    pthread_key_t key; // each thread's thread_result
+
+    pthread_mutex_t lock; // over the rest
+    struct thread_result *first;
+    struct thread_result *last;
+    char *events; // for threads that do not choose
+    unsigned names;
+
+    pid_t printing_pid; // which asked to print at exit, or 0
+    char *path;
+    enum pfprof_format format;
+} process = {.once = PTHREAD_ONCE_INIT, .lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock(void)
+{
+    pthread_mutex_lock(&process.lock);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&process.lock);
+}
+
+static void stop_measuring(struct thread_result *thread)
+{
+    meter_close(thread);
+    if (thread->counters)
+        pfprof_counters_close(thread->counters);
+    thread->counters = NULL;
+}
+
+static void thread_free(struct thread_result *thread)
+{
+    stop_measuring(thread);
+    free(thread->reason);
+    free(thread->events);
+    free(thread->regions);
+    free(thread);
+}
+
+static void on_thread_exit(void *value)
+{
+    struct thread_result *thread = value;
+    lock();
+    prctl(PR_GET_NAME, thread->comm);
+    if (thread->meter)
+        thread->error = meter_copy_results(thread);
+    stop_measuring(thread);
+    meter_forget();
+    unlock();
+}
+
+// A child starts with no results, or each of the parent's would be printed twice.
+static void on_fork_in_child(void)
+{
+    while (process.first) {
+        struct thread_result *thread = process.first;
+        process.first = thread->next;
+        thread_free(thread);
+    }
+    process.last = NULL;
+    meter_forget();
+    pthread_setspecific(process.key, NULL);
+    unlock();
+}
+
+static void install_hooks(void)
+{
+    process.error = -pthread_key_create(&process.key, on_thread_exit);
+    if (!process.error)
+        process.error = -pthread_atfork(lock, unlock, on_fork_in_child);
+}
+
+static int prepare_process(void)
+{
+    pthread_once(&process.once, install_hooks);
+    return process.error;
+}
+
+static int start_measuring(struct thread_result *thread, const char *events, unsigned names)
+{
+    if (events && *events) {
+        thread->events = strdup(events);
+        if (!thread->events)
+            return last_error_set(ENOMEM, "out of memory");
+        for (char *rest = thread->events; strsep(&rest, ",");)
+            thread->measure_count++;
+        if (thread->measure_count > MEASURES_MAX)
+            return last_error_set(E2BIG, "regions take at most %d events",
+                                  PFPROF_REGION_EVENTS_MAX);
+        int result = pfprof_counters_open(events, &thread->counters);
+        if (result < 0)
+            return result;
+    }
+    return meter_open(thread, names ? names : DEFAULT_NAMES);
+}
+
+// NULL for want of memory. Any other failure is in its `error`.
+static struct thread_result *thread_new(const char *events, unsigned names)
+{
+    struct thread_result *thread = calloc(1, sizeof(*thread));
+    if (!thread)
+        return NULL;
+    thread->tid = gettid();
+    thread->measure_count = 1;
+    prctl(PR_GET_NAME, thread->comm);
+    thread->error = start_measuring(thread, events, names);
+    if (thread->error) {
+        stop_measuring(thread);
+        thread->measure_count = 0;
+        thread->reason = strdup(pfprof_last_error());
+    }
+    return thread;
+}
+
+static void enlist(struct thread_result *thread)
+{
+    pthread_setspecific(process.key, thread);
+    lock();
+    *(process.last ? &process.last->next : &process.first) = thread;
+    process.last = thread;
+    unlock();
+}
+
+int pfprof_regions_setup(const char *events, unsigned names)
+{
+    if (prepare_process() < 0)
+        return process.error;
+    const struct thread_result *earlier = pthread_getspecific(process.key);
+    if (earlier && !earlier->error)
+        return last_error_set(EBUSY, "this thread's regions are set up already");
+    char *copy = strdup(events ? events : "");
+    struct thread_result *thread = copy ? thread_new(events, names) : NULL;
+    if (!thread || thread->error) {
+        int error = thread ? thread->error : last_error_set(ENOMEM, "out of memory");
+        if (thread)
+            thread_free(thread);
+        free(copy);
+        return error;
+    }
+    enlist(thread);
+    lock();
+    free(process.events);
+    process.events = copy;
+    process.names = names;
+    unlock();
+    return 0;
+}
+
+// A failure is kept: the results have to show it, and trying on each call would be slow.
+static int join(void)
+{
+    if (prepare_process() < 0)
+        return process.error;
+    struct thread_result *thread = pthread_getspecific(process.key);
+    if (thread)
+        return thread->error;
+    lock();
+    char *events = strdup(process.events ? process.events : "");
+    unsigned names = process.names;
+    unlock();
+    thread = events ? thread_new(events, names) : NULL;
+    free(events);
+    if (!thread)
+        return -ENOMEM;
+    enlist(thread);
+    return thread->error;
+}
+
+int regions_join(void)
+{
+    int saved = errno;
+    int result = join();
+    errno = saved;
+    return result;
+}
+
+static bool is_format(enum pfprof_format format)
+{
+    return format == PFPROF_TABLE || format == PFPROF_JSON;
+}
+
+// Prints to memory first. A stream that blocks must not hold up other threads' exits and forks.
+static int render(enum pfprof_format format, char **text, size_t *size)
+{
+    FILE *memory = open_memstream(text, size);
+    if (!memory)
+        return -ENOMEM;
+    int result = 0;
+    lock();
+    for (struct thread_result *thread = process.first; thread && !result; thread = thread->next)
+        result = thread->meter ? meter_copy_results(thread) : 0;
+    (format == PFPROF_JSON ? regions_print_json : regions_print_table)(process.first, memory);
+    unlock();
+    return fclose(memory) == 0 ? result : -ENOMEM;
+}
+
+int pfprof_regions_print(FILE *out, enum pfprof_format format)
+{
+    if (!out || !is_format(format))
+        return -EINVAL;
+    if (prepare_process() < 0)
+        return process.error;
+    char *text = NULL;
+    size_t size = 0;
+    int result = render(format, &text, &size);
+    if (result == 0 && (fwrite(text, 1, size, out) != size || fflush(out) != 0))
+        result = errno ? -errno : -EIO;
+    free(text);
+    return result;
+}
+
+static int print_to_path(const char *path, enum pfprof_format format)
+{
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return -errno;
+    int result = pfprof_regions_print(out, format);
+    return fclose(out) == 0 || result < 0 ? result : -errno;
+}
+
+static void print_at_exit(void)
+{
+    char path[PATH_MAX + sizeof(".2147483647")] = "";
+    lock();
+    bool is_child = getpid() != process.printing_pid;
+    bool is_wanted = !is_child || process.first;
+    enum pfprof_format format = process.format;
+    if (process.path && is_child)
+        snprintf(path, sizeof(path), "%s.%d", process.path, getpid());
+    else if (process.path)
+        snprintf(path, sizeof(path), "%s", process.path);
+    unlock();
+    if (!is_wanted)
+        return;
+    int result = *path ? print_to_path(path, format) : pfprof_regions_print(stderr, format);
+    if (result < 0 && *path) {
+        fprintf(stderr, "pfprof: cannot write %s: %s; here are the regions\n", path,
+                strerror(-result));
+        pfprof_regions_print(stderr, format);
+    }
+}
+
+int pfprof_regions_print_at_exit(const char *path, enum pfprof_format format)
+{
+    if (!is_format(format) || (path && !*path))
+        return -EINVAL;
+    if (path && strlen(path) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    if (prepare_process() < 0)
+        return process.error;
+    char *copy = path ? strdup(path) : NULL;
+    if (path && !copy)
+        return -ENOMEM;
+    lock();
+    bool is_hooked = process.printing_pid || atexit(print_at_exit) == 0;
+    free(process.path);
+    process.path = copy;
+    process.format = format;
+    process.printing_pid = is_hooked ? getpid() : 0;
+    unlock();
+    return is_hooked ? 0 : -ENOMEM;
+}
