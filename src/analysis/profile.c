@@ -1,32 +1,38 @@
 #include "analysis/profile.h"
 
-// Most stacks have one bucket, so only their later ones go in the index.
-static struct bucket *bucket_of(struct profile *profile, const struct bucket *key)
+static uint32_t class_of(struct profile *profile, const struct event *event)
 {
-    size_t key_size =
-        offsetof(struct bucket, ids) + profile->settings->order.count * sizeof(key->ids[0]);
-    uint32_t *first = vector_slot(&profile->first_buckets, key->stack);
+    const struct sort_order *order = &profile->settings->order;
+    struct event_class class = {event->source};
+    for (size_t i = 0; i < order->count; i++) {
+        if (order->keys[i]->id_of)
+            class.ids[i] = order->keys[i]->id_of(profile->tables, event);
+    }
+    size_t key_size = offsetof(struct event_class, ids) + order->count * sizeof(class.ids[0]);
+    return intern_push(&profile->class_index, &profile->classes, &class, key_size);
+}
+
+// Most stacks have one bucket, so only their later ones go in the index.
+static struct bucket *bucket_of(struct profile *profile, const struct event *event)
+{
+    struct bucket key = {class_of(profile, event), (stack_id)event->stack};
+    uint32_t *first = vector_slot(&profile->first_buckets, key.stack);
     if (!*first) {
-        vector_push(&profile->buckets, *key);
+        vector_push(&profile->buckets, key);
         *first = (uint32_t)profile->buckets.count;
     }
     uint32_t id = *first - 1;
-    if (memcmp(&profile->buckets.items[id], key, key_size) != 0)
-        id = intern_push(&profile->bucket_index, &profile->buckets, key, key_size);
+    if (profile->buckets.items[id].class != key.class)
+        id = intern_push(&profile->bucket_index, &profile->buckets, &key,
+                         offsetof(struct bucket, weight));
     return &profile->buckets.items[id];
 }
 
 static struct error *take_matched(struct sink *sink, const struct event *event)
 {
     struct profile *profile = CONTAINER_OF(sink, struct profile, matched);
-    const struct sort_order *order = &profile->settings->order;
-    struct bucket key = {.source = (source_id)event->source, .stack = (stack_id)event->stack};
-    for (size_t i = 0; i < order->count; i++) {
-        if (order->keys[i]->id_of)
-            key.ids[i] = order->keys[i]->id_of(profile->tables, event);
-    }
     struct weight weight = weight_of(event);
-    weight_add(&bucket_of(profile, &key)->weight, &weight);
+    weight_add(&bucket_of(profile, event)->weight, &weight);
     weight_add(vector_slot(&profile->totals, event->source), &weight);
     return NULL;
 }
@@ -76,8 +82,10 @@ void profile_deinit(struct profile *profile)
     filter_deinit(&profile->thread_filter);
     vector_deinit(&profile->wholes);
     vector_deinit(&profile->totals);
+    vector_deinit(&profile->classes);
     vector_deinit(&profile->buckets);
     vector_deinit(&profile->first_buckets);
+    intern_index_deinit(&profile->class_index);
     intern_index_deinit(&profile->bucket_index);
 }
 

@@ -1,5 +1,5 @@
-// The fold behind a report. An event costs one lookup, which adds it to the bucket of all those
-// with the same stack and ids. Stacks are walked and names looked at later, once for each bucket.
+// The fold behind a report. An event is only added to the bucket of all those
+// with the same stack and class. Stacks are walked and names looked at later, once for each bucket.
 #pragma once
 
 #include "analysis/filter.h"
@@ -8,11 +8,16 @@
 #include "analysis/time_ranges.h"
 #include "analysis/weight.h"
 
-// The fields before the weight are the key, less the ids that the order does not use.
-struct bucket {
-    source_id source;
-    stack_id stack;
+// What sets events apart, besides their stacks.
+struct event_class {
+    uint64_t source;
     uint64_t ids[SORT_KEY_LIMIT]; // for keys of events
+};
+
+// The fields before the weight are the key.
+struct bucket {
+    uint32_t class; // an index
+    stack_id stack;
     struct weight weight;
 };
 
@@ -35,9 +40,10 @@ struct profile {
 
     struct weights_by_id wholes; // by source, of all threads
     struct weights_by_id totals; // by source, of the buckets
+    VECTOR(struct event_class) classes;
     VECTOR(struct bucket) buckets;
     VECTOR(uint32_t) first_buckets; // by stack, plus one
-    struct intern_index bucket_index;
+    struct intern_index class_index, bucket_index;
 };
 
 // The arguments must outlast the profile, which must not move.
@@ -50,3 +56,9 @@ struct weight profile_total(const struct profile *profile, source_id source);
 
 // The same, with the threads that were not chosen.
 struct weight profile_whole(const struct profile *profile, source_id source);
+
+static inline const struct event_class *profile_class(const struct profile *profile,
+                                                      const struct bucket *bucket)
+{
+    return &profile->classes.items[bucket->class];
+}

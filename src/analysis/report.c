@@ -48,10 +48,11 @@ static label label_of_site(struct builder *builder, size_t key, site_id site)
 static uint32_t context_of(struct builder *builder, const struct bucket *bucket, string_id parent)
 {
     const struct sort_order *order = builder->report->order;
+    const struct event_class *class = profile_class(builder->report->profile, bucket);
     struct labels labels = {0};
     for (size_t i = 0; i < order->count; i++) {
         if (order->keys[i]->subject == KEY_OF_EVENT)
-            labels.of[i] = label_of(builder, i, bucket->ids[i]);
+            labels.of[i] = label_of(builder, i, class->ids[i]);
         else if (order->keys[i]->subject == KEY_OF_PARENT)
             labels.of[i] = parent
                                ? parent
@@ -155,7 +156,7 @@ static void add_buckets(struct report *report, source_id source,
     struct builder builder = {
         report, settings, {&report->sites}, {&settings->slice, &report->sites}};
     for (uint32_t i = 0; i < report->profile->buckets.count; i++) {
-        if (report->profile->buckets.items[i].source == source)
+        if (profile_class(report->profile, &report->profile->buckets.items[i])->source == source)
             add_bucket(&builder, i);
     }
     labeler_deinit(&builder.labeler);
@@ -173,7 +174,7 @@ static void add_buckets(struct report *report, source_id source,
 static bool has_callers(const struct profile *profile, source_id source)
 {
     vector_each (bucket, &profile->buckets) {
-        if (bucket->source == source &&
+        if (profile_class(profile, bucket)->source == source &&
             !stack_is_root(profile->tables->stacks.items[bucket->stack].parent))
             return true;
     }
