@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "base/histogram.h"
+#include "counters.h"
 #include "last_error.h"
 
 #define RECENT_BITS 8
@@ -31,6 +32,8 @@ struct frame {
 
 struct meter {
     struct pfprof_counters *counters;
+    control_page *lone_ring; // if the counters are just one, which has a ring
+    size_t page_size;
     size_t measure_count;
     size_t depth;
     uint64_t begun;
@@ -97,6 +100,14 @@ static inline int find(struct meter *meter, const char *name, struct region **ou
     return 0;
 }
 
+// A fault counter alone is the common case. It needs no check of who is asking, nor a call.
+static inline int read_counters(const struct meter *meter, uint64_t *values)
+{
+    if (meter->lone_ring && LIKELY(page_read_ring(meter->lone_ring, meter->page_size, values)))
+        return 0;
+    return meter->counters ? pfprof_counters_read(meter->counters, values) : 0;
+}
+
 // Calibration has to call these two as a program does, so they are never inlined.
 __attribute__((noinline)) int pfprof_region_begin(const char *name)
 {
@@ -112,8 +123,8 @@ __attribute__((noinline)) int pfprof_region_begin(const char *name)
     }
     struct frame *frame = &meter->frames[meter->depth - 1];
     int result = find(meter, name, &frame->region);
-    if (LIKELY(result == 0) && meter->counters)
-        result = pfprof_counters_read(meter->counters, &frame->starts[1]);
+    if (LIKELY(result == 0))
+        result = read_counters(meter, &frame->starts[1]);
     if (!LIKELY(result == 0)) {
         frame->region = NULL;
         meter->dropped++;
@@ -131,7 +142,7 @@ __attribute__((noinline)) int(pfprof_region_end)(void)
     struct meter *meter = own_meter;
     if (!LIKELY(meter && meter->depth))
         return -EINVAL;
-    int result = meter->counters ? pfprof_counters_read(meter->counters, &ends[1]) : 0;
+    int result = read_counters(meter, &ends[1]);
     if (!LIKELY(--meter->depth < PFPROF_REGION_DEPTH_MAX && meter->frames[meter->depth].region))
         return -ECANCELED;
     if (!LIKELY(result == 0)) {
@@ -190,6 +201,10 @@ int meter_open(struct thread_result *thread, unsigned names)
         return last_error_set(errno, "cannot map room for %u regions: %m", names);
     madvise(meter, size, MADV_WIPEONFORK);
     meter->counters = thread->counters;
+    if (thread->measure_count == 2 && thread->counters->each[0].method == PFPROF_METHOD_RING) {
+        meter->lone_ring = thread->counters->each[0].page;
+        meter->page_size = thread->counters->page_size;
+    }
     meter->measure_count = thread->measure_count;
     meter->region_size = region_size;
     meter->capacity = room;

@@ -2,10 +2,12 @@
 // so a quantile is within 0.8% of the true one. It allocates nothing, and needs only libc.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
     HISTOGRAM_PRECISION_BITS = 6,
+    HISTOGRAM_BUCKETS_PER_DOUBLING = 1 << HISTOGRAM_PRECISION_BITS,
     HISTOGRAM_BUCKETS = (64 - HISTOGRAM_PRECISION_BITS + 1) << HISTOGRAM_PRECISION_BITS,
 };
 
@@ -18,7 +20,25 @@ struct histogram {
     uint64_t buckets[HISTOGRAM_BUCKETS];
 };
 
-void histogram_add(struct histogram *histogram, uint64_t value);
+// A bucket's number is a small floating-point number: how far the value was shifted, then the
+// bits that were left.
+static inline size_t histogram_bucket(uint64_t value)
+{
+    int top_bit = 63 - __builtin_clzll(value | HISTOGRAM_BUCKETS_PER_DOUBLING);
+    size_t shift = (size_t)top_bit - HISTOGRAM_PRECISION_BITS;
+    return shift * HISTOGRAM_BUCKETS_PER_DOUBLING + (value >> shift);
+}
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
+{
+    if (!histogram->count++ || value < histogram->min)
+        histogram->min = value;
+    if (value > histogram->max)
+        histogram->max = value;
+    histogram->total += value;
+    histogram->buckets[histogram_bucket(value)]++;
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *from);
 
 // The least value that `fraction` of them, from 0 to 1, do not exceed. 0 if there are none.
