@@ -25,6 +25,13 @@ def test_nested_regions_count_what_was_planted(as_each):
     assert 19_900_000 <= sleep <= outer <= witness["elapsed"]
 
 
+def test_the_cost_of_measuring_comes_off_at_every_depth(pfprof):
+    (thread,) = json.loads(pfprof.execute("regions-clock").stdout)["threads"]
+    assert thread["cost"] == {"time_ns": 25}
+    assert {region["name"]: region["time_ns"]["total"] for region in thread["regions"]} == {
+        "inner": 30 * 7, "middle": 10 * 100 + 30 * 7, "outer": 1000 + 10 * 100 + 30 * 7}
+
+
 def test_the_hot_path_takes_no_fault_even_for_new_names_or_after_a_fork(pfprof):
     results, witness = documents(pfprof, "quiet")
     assert witness == {"first": 0, "after_fork": 0}

@@ -29,5 +29,6 @@ executable('brief', 'brief.c', 'plant.c', c_args: program_flags, kwargs: program
 executable('regions', 'regions.c', 'plant.c', c_args: program_flags, link_args: '-Wl,-z,now',
            dependencies: [libpfprof_static, dependency('threads')])
 executable('regions-scoped', 'regions_scoped.cc', dependencies: libpfprof_static)
+executable('regions-clock', 'regions_clock.c', dependencies: libpfprof_static)
 executable('regions-disabled', 'regions_scoped.cc', cpp_args: '-DPFPROF_DISABLE',
            include_directories: library_headers)
