@@ -4,6 +4,7 @@
 
 static long nanoseconds;
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     nanoseconds += 25;
