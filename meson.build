@@ -33,6 +33,8 @@ install_headers(library_public_headers)
 import('pkgconfig').generate(name: 'pfprof', libraries: ['-L${libdir}', '-lpfprof'],
   description: 'Lets a thread read its own performance counters without a system call')
 
+subdir('examples')
+
 if get_option('tests')
   subdir('tests')
 endif

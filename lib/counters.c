@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -51,12 +52,11 @@ static bool describe_event(const char *name, struct perf_event_attr *attributes)
     if (!modes || !modes[1])
         generic_event_set_modes(is_scheduler_event(attributes) ? "uk" : "u", attributes);
 
-    // In a sample, these would follow the count and cost a clock read at each fault.
     attributes->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (best_method(attributes) == PFPROF_METHOD_REGISTER)
         attributes->config1 = CPU_USER_ACCESS_CONFIG1;
     if (best_method(attributes) == PFPROF_METHOD_RING) {
-        attributes->read_format = 0;
+        attributes->read_format = 0; // the times would cost a clock read at each fault
         attributes->sample_period = 1;
         attributes->sample_type = PERF_SAMPLE_READ;
         attributes->write_backward = 1;
@@ -151,16 +151,23 @@ int pfprof_counters_open(const char *events, struct pfprof_counters **out)
     return status;
 }
 
+// A forked child's copy of the descriptor would keep the event going, at a cost to each fault.
+static void stop_counter(const struct pfprof_counters *counters, const struct counter *counter)
+{
+    ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (counter->page)
+        munmap((void *)counter->page, mapped_size(counters, counter->method));
+}
+
 void pfprof_counters_close(struct pfprof_counters *counters)
 {
     if (!counters)
         return;
     for (size_t i = 0; i < counters->count; i++) {
-        const struct counter *counter = &counters->each[i];
-        // A forked child has no such mapping, and may have put something else at its address.
-        if (counter->page && counters->owner->thread)
-            munmap((void *)counter->page, mapped_size(counters, counter->method));
-        close(counter->fd);
+        // In a forked child the event is the parent's, and something else may be at its address.
+        if (counters->owner->thread)
+            stop_counter(counters, &counters->each[i]);
+        close(counters->each[i].fd);
     }
     if (counters->owner)
         munmap(counters->owner, sizeof(*counters->owner));

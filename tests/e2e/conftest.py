@@ -6,7 +6,7 @@ import pytest
 
 import sandbox
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("counting", "harness")
 
 from harness import Pfprof  # noqa: E402
 

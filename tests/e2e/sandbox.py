@@ -24,14 +24,15 @@ def kernel_setting(name):
 
 @contextlib.contextmanager
 def installation():
-    """A temporary folder with pfprof and the test programs in bin/.
+    """A temporary folder with pfprof, its library, the examples and the test programs in bin/.
 
     The checkout may be closed to other users, and /tmp may be a tmpfs, where no fault reads a disk.
     """
     with tempfile.TemporaryDirectory(prefix="pfprof-", dir="/var/tmp") as name:
         top = Path(name)
         (top / "bin").mkdir()
-        for program in [BUILD / "pfprof", *(BUILD / "tests/programs").iterdir()]:
+        for program in [BUILD / "pfprof", BUILD / "libpfprof.so.1", *BUILD.glob("examples/*"),
+                        *BUILD.glob("tests/programs/*")]:
             if program.is_file():
                 shutil.copy(program, top / "bin")
         for path in [top, *top.rglob("*")]:

@@ -32,3 +32,11 @@ executable('regions-scoped', 'regions_scoped.cc', dependencies: libpfprof_static
 executable('regions-clock', 'regions_clock.c', dependencies: libpfprof_static)
 executable('regions-disabled', 'regions_scoped.cc', cpp_args: '-DPFPROF_DISABLE',
            include_directories: library_headers)
+
+# The tests put the shared library beside it.
+executable('counting', 'counting.c', dependencies: [libpfprof_shared, dependency('threads')],
+           link_args: '-Wl,-z,lazy', build_rpath: '$ORIGIN')
+if not meson.is_cross_build()
+  executable('read-cost', 'read_cost.c', dependencies: [libpfprof_shared, dependency('papi')],
+             build_rpath: '$ORIGIN')
+endif

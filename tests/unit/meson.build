@@ -10,3 +10,4 @@ foreach layer : ['base', 'kernel', 'binary', 'model', 'decode', 'formats', 'anal
          protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'})
   endforeach
 endforeach
+subdir('lib')

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("counting", "harness")
 
 from guest import AARCH64, X86_64, Guest, GuestPfprof  # noqa: E402
 
