@@ -65,4 +65,6 @@ static inline int pfprof_counters_open_bound(const char *events, struct pfprof_c
 }
 #endif
 
+#include "pfprof_regions.h"
+
 #endif

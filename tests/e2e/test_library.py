@@ -18,7 +18,13 @@ EXPORTED = {
     "pfprof_counters_open",
     "pfprof_counters_read",
     "pfprof_last_error",
+    "pfprof_mark",
     "pfprof_method_name",
+    "pfprof_region_begin",
+    "pfprof_region_end",
+    "pfprof_regions_print",
+    "pfprof_regions_print_at_exit",
+    "pfprof_regions_setup",
 }
 
 
@@ -139,7 +145,8 @@ def test_only_the_public_names_are_exported(library, flag):
 
 
 def test_the_shared_library_needs_libc_alone():
-    fields = [line.split() for line in output_of("objdump", "-p", BUILD / "libpfprof.so").split("\n")]
+    headers = output_of("objdump", "-p", BUILD / "libpfprof.so")
+    fields = [line.split() for line in headers.splitlines()]
     assert ["SONAME", "libpfprof.so.1"] in fields
     needed = {words[1] for words in fields if words[:1] == ["NEEDED"]}
     assert {name for name in needed if not name.startswith("ld-linux")} == {"libc.so.6"}

@@ -2,11 +2,13 @@
 // Usage: read-cost none|pfprof|read|papi faults|instructions read|fault
 // With `fault` it times a first touch of a page instead, while the counter is open.
 #include <linux/perf_event.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,7 +18,7 @@
 
 enum {
     BATCH = 1000,
-    PAGES = 20000,
+    ROUNDS = 40,
     STATUS_SKIP = 77
 };
 
@@ -35,15 +37,19 @@ static void require(bool is_true, const char *why_not)
     }
 }
 
-// A macro, so that no indirect call is added to what takes only a few nanoseconds.
-#define RETURN_COST_OF(succeeds)                      \
-    do {                                              \
-        double start = now(), reads = 0;              \
-        for (; now() - start < 5e7; reads += BATCH) { \
-            for (int i = 0; i < BATCH; i++)           \
-                require(succeeds, "a read failed");   \
-        }                                             \
-        return (now() - start) / reads;               \
+// By the fastest batch, which is the least disturbed. A macro, so that no indirect call is added to
+// what takes only a few nanoseconds.
+#define RETURN_COST_OF(succeeds)                       \
+    do {                                               \
+        double least = INFINITY;                       \
+        for (int round = 0; round < ROUNDS; round++) { \
+            double start = now();                      \
+            for (int i = 0; i < BATCH; i++)            \
+                require(succeeds, "a read failed");    \
+            double cost = (now() - start) / BATCH;     \
+            least = MIN(least, cost);                  \
+        }                                              \
+        return least;                                  \
     } while (0)
 
 static double with_pfprof(bool is_faults)
@@ -86,19 +92,20 @@ static double with_papi(bool is_faults)
 
 static double fault_cost(void)
 {
-    size_t page_size = getpagesize(), size = PAGES * page_size;
+    size_t page_size = getpagesize(), size = BATCH * page_size;
     char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(start != MAP_FAILED, "out of memory");
     madvise(start, size, MADV_NOHUGEPAGE);
-    // The first round also pays a hypervisor for memory that its guest has not used lately.
-    double began = 0;
-    for (int round = 0; round < 2; round++) {
+    double least = INFINITY;
+    for (int round = 0; round < ROUNDS; round++) {
         madvise(start, size, MADV_DONTNEED);
-        began = now();
+        double began = now();
         for (size_t at = 0; at < size; at += page_size)
             ((volatile char *)start)[at] = 1;
+        double cost = (now() - began) / BATCH;
+        least = MIN(least, cost);
     }
-    return (now() - began) / PAGES;
+    return least;
 }
 
 int main(int argc, char **argv)
