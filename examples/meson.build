@@ -1,3 +1,3 @@
-foreach name : ['first_read', 'no_faults']
+foreach name : ['first_read', 'no_faults', 'time_function']
   executable(name, name + '.c', dependencies: libpfprof_static)
 endforeach
