@@ -8,6 +8,7 @@ sources += files(
   'events.c',
   'generic_events.c',
   'event_open.c', 'features.c',
+  'guardian.c',
   'opened.c',
   'perf_open.c',
   'proc.c',

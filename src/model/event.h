@@ -28,6 +28,8 @@ enum event_type {
     EVENT_TICK,
     // `thread` called pfprof_mark() with `name`.
     EVENT_MARK,
+    // A pass through `span`, or other news of it: see model/span.h.
+    EVENT_SPAN,
     // A live run is about to empty its tables. Never stored, and never sent by a reader.
     EVENT_SEGMENT_END,
     EVENT_TYPE_COUNT,
@@ -74,7 +76,10 @@ enum event_flag {
     FIELD(SYSTEM_TIME, system_time)                                                  \
     FIELD(BYTES_READ, bytes_read) /* from storage */                                 \
     FIELD(CGROUP, cgroup)         /* the string_id of its path */                    \
-    FIELD(NAME, name)             /* a string_id */
+    FIELD(NAME, name)             /* a string_id */                                  \
+    FIELD(SPAN, span)             /* a span_id */                                    \
+    FIELD(PROBE_COST, probe_cost) /* a time, as is the next */                       \
+    FIELD(NOISE, noise)
 
 enum event_field {
 #define FIELD(tag, name) FIELD_##tag,
@@ -95,7 +100,7 @@ struct event {
         };
         uint64_t fields[FIELD_LIMIT];
     };
-    struct bytes payload; // a tracepoint's raw fields; valid only during delivery
+    struct bytes payload; // a tracepoint's fields or a span's counters; valid only during delivery
 };
 
 static inline bool event_has(const struct event *event, enum event_field field)

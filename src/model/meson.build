@@ -4,6 +4,7 @@ sources += files(
   'objects.c',
   'origin.c',
   'space.c',
+  'span.c',
   'tables.c',
   'tasks.c',
 )

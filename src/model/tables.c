@@ -49,6 +49,9 @@ void tables_free(struct tables *tables)
     vector_each (source, &tables->sources)
         source_deinit(source);
     vector_deinit(&tables->sources);
+    vector_each (span, &tables->spans)
+        span_deinit(span);
+    vector_deinit(&tables->spans);
     if (tables->locator)
         locator_free(tables->locator);
     free(tables);

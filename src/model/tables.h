@@ -12,6 +12,7 @@
 #include "base/intern.h"
 #include "base/strings.h"
 #include "model/origin.h"
+#include "model/span.h"
 
 typedef uint32_t file_id;
 typedef uint32_t frame_id;
@@ -100,10 +101,11 @@ struct mapping {
 };
 
 struct tables {
-    // These three outlast segments.
+    // These four outlast segments.
     struct origin origin;
     VECTOR(struct source) sources;
-    struct locator *locator; // owned; NULL if no binaries are to be looked for
+    VECTOR(struct span) spans; // a live run may add one at any time
+    struct locator *locator;   // owned; NULL if no binaries are to be looked for
 
     uint64_t segment; // counts from 1
     struct strings strings;

@@ -1,0 +1,51 @@
+// A stretch of code whose passes are measured.
+//
+// Each EVENT_SPAN has a `span`, which is an index into the tables' spans, and a span_outcome as
+// its `kind`. Its payload holds 8 little-endian bytes for each of the span's counters, or nothing.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vector.h"
+
+typedef uint32_t span_id;
+
+#define SPAN_COUNTER_LIMIT 8
+
+// The numbers of these two are in recordings: add to the end.
+enum span_method {
+    SPAN_AUTOMATIC, // only in a request
+    SPAN_UPROBE,
+    SPAN_BREAKPOINT,
+    SPAN_KPROBE,
+    SPAN_FENTRY,
+    SPAN_TRACEPOINT,
+    SPAN_METHOD_COUNT,
+};
+
+enum span_outcome {
+    // `thread` went from start to end in `duration`, of which the probes took about `probe_cost`,
+    // and `blocked` and `preempted` were off the CPU. The counters are net of the probes' share.
+    // They are signed, since noise can take them below 0, and absent where they could not be read.
+    SPAN_PASS,
+    // `thread` was at the start at this time, and never came to the end.
+    SPAN_UNMATCHED,
+    // What an empty pair of probes has lately cost: `probe_cost`, and each counter. `noise` is how
+    // far one such pair is likely to be off, as a standard deviation. The span's probes have been
+    // hit `count` times since its last calibration. One comes before any pass, and one after all.
+    SPAN_CALIBRATION,
+};
+
+// Owns its strings.
+struct span {
+    char *from;
+    char *to;
+    char *binary; // NULL for the kernel
+    enum span_method method;
+    VECTOR(char *) counters; // the first is "page-faults"
+};
+
+void span_deinit(struct span *span);
+
+// As --method takes it.
+const char *span_method_name(enum span_method method);
