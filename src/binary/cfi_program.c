@@ -225,6 +225,11 @@ bool cfi_program_run(const struct machine *machine, const struct cfi_table *tabl
     }
     if (return_address->kind == LOCATION_UNCHANGED)
         *return_address = with_offset(LOCATION_REGISTER, entry->return_register, 0);
+    // glibc's lazy binding on aarch64 leaves out of its CFA the two words that the PLT pushed.
+    struct location *stack_pointer = &self.row.saved[TRACKED_STACK_POINTER];
+    if (machine->has_link_register && stack_pointer->kind == LOCATION_UNCHANGED &&
+        return_address->kind == LOCATION_AT_CFA && return_address->offset == 8)
+        *stack_pointer = with_offset(LOCATION_CFA, 0, 16);
 
     *out = (struct unwind_rule){entry->is_signal_frame ? RULE_INTERRUPTION : RULE_CALL,
                                 machine->arch, .cfa = self.row.cfa};
