@@ -45,6 +45,7 @@ const struct machine machine_aarch64 = {
     .has_link_register = true,
     // A prologue holds the CFA in x12 while it probes the stack.
     .sampled_registers = 1ULL << X12 | 1ULL << X29 | 1ULL << LR | 1ULL << SP | 1ULL << PC,
+    .chain_registers = 1ULL << LR,
     .from_perf = from_perf,
     .perf_register_count = ARRAY_LENGTH(from_perf),
     // Past siginfo, the ucontext up to uc_mcontext, and the fault address.

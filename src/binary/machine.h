@@ -28,7 +28,8 @@ struct machine {
     bool has_frame_chain_32; // whether the frame records of 32-bit tasks have one layout
 
     uint64_t sampled_registers;
-    const int8_t *from_perf; // by perf's number; -1 for a register of no use
+    uint64_t chain_registers; // those that complete a chain of frame records
+    const int8_t *from_perf;  // by perf's number; -1 for a register of no use
     size_t perf_register_count;
 
     size_t signal_registers_offset; // from the stack pointer, when a handler has returned

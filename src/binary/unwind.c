@@ -25,6 +25,12 @@ uint64_t unwind_register_mask(enum arch arch)
     return machine ? machine->sampled_registers : 0;
 }
 
+uint64_t unwind_chain_register_mask(enum arch arch)
+{
+    const struct machine *machine = machine_for(arch);
+    return machine ? machine->chain_registers : 0;
+}
+
 // Leaves unknown registers unset: clearing them all would cost as much as several steps.
 static bool start_walk(struct walk *walk, const struct machine *machine,
                        const struct unwind_state *state)
@@ -258,4 +264,20 @@ bool unwind_stack(const struct unwind_state *state, unwind_visitor *visit, void 
                     walk.frame.known >> machine->frame_pointer & 1;
     }
     return false;
+}
+
+bool unwind_skipped_caller(const struct unwind_state *state, const struct unwind_rule *rule,
+                           uint64_t *out)
+{
+    const struct machine *machine = machine_for(state->arch);
+    if (!machine || !machine->has_link_register || state->is_32_bit || !rule ||
+        rule->arch != machine->arch || rule->kind != RULE_CALL)
+        return false;
+    struct walk walk;
+    start_walk(&walk, machine, state);
+    struct location saved = rule->saved[TRACKED_RETURN_ADDRESS];
+    if (saved.kind != LOCATION_REGISTER || !locate(&walk.frame, rule, saved, NULL, out))
+        return false;
+    *out &= machine->address_mask;
+    return true;
 }

@@ -31,6 +31,14 @@ struct unwind_state {
 // The registers worth sampling on `arch`, as a mask in perf's numbering.
 uint64_t unwind_register_mask(enum arch arch);
 
+// Those to sample beside a call chain, for `unwind_skipped_caller`. Most machines need none.
+uint64_t unwind_chain_register_mask(enum arch arch);
+
+// A chain of frame records skips the caller of a leaf that has made no record. True if the leaf's
+// `rule`, which may be NULL, says that the return address is still in a sampled register.
+bool unwind_skipped_caller(const struct unwind_state *state, const struct unwind_rule *rule,
+                           uint64_t *out);
+
 // Told of each frame, leaf first. When `is_return` is set, `address` is a return address, and the
 // rule wanted is that of the byte before it. Sets `*rule`, to NULL if there is none. Returning
 // false, as for an address that is not code, cuts the stack short of this frame.

@@ -61,6 +61,10 @@ static void ask_for_stacks(const struct planner *planner, struct perf_event_attr
         attributes->exclude_callchain_kernel = attributes->exclude_kernel;
         attributes->exclude_callchain_user = mode != CALL_GRAPH_FP;
     }
+    if (mode == CALL_GRAPH_FP && unwind_chain_register_mask(ARCH_HOST)) {
+        attributes->sample_type |= PERF_SAMPLE_REGS_USER;
+        attributes->sample_regs_user = unwind_chain_register_mask(ARCH_HOST);
+    }
     if (mode == CALL_GRAPH_DWARF) {
         attributes->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes->sample_regs_user = unwind_register_mask(ARCH_HOST);

@@ -127,6 +127,18 @@ static void push_kernel(struct walker *walker, uint64_t address)
     walker->kernel_depth = walker->depth;
 }
 
+static const struct unwind_rule *rule_of(struct walker *walker, struct place *place)
+{
+    if (!place->knows_rule) {
+        const struct region *region = code_region(walker, place);
+        if (region && region->object->binary)
+            place->rule = unwind_rule_at(region->object->binary,
+                                         offset_in(region, place->address) - place->is_return);
+        place->knows_rule = true;
+    }
+    return place->rule;
+}
+
 static bool visit_frame(void *context, uint64_t address, bool is_return,
                         const struct unwind_rule **rule)
 {
@@ -134,25 +146,32 @@ static bool visit_frame(void *context, uint64_t address, bool is_return,
     struct place *place = push_user(walker, address, is_return);
     if (!place)
         return false;
-    if (!place->knows_rule) {
-        const struct region *region = code_region(walker, place);
-        if (region && region->object->binary)
-            place->rule =
-                unwind_rule_at(region->object->binary, offset_in(region, address) - is_return);
-        place->knows_rule = true;
-    }
-    *rule = place->rule;
+    *rule = rule_of(walker, place);
     return true;
 }
 
-static bool unwind(struct walker *walker, const struct sample *sample)
+static struct unwind_state state_of(const struct walker *walker, const struct sample *sample)
 {
-    struct unwind_state state = {.arch = walker->arch,
+    return (struct unwind_state){.arch = walker->arch,
                                  .is_32_bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
                                  .register_mask = sample->register_mask,
                                  .registers = sample->registers,
                                  .stack = sample->stack};
+}
+
+static bool unwind(struct walker *walker, const struct sample *sample)
+{
+    struct unwind_state state = state_of(walker, sample);
     return unwind_stack(&state, visit_frame, walker);
+}
+
+static void push_skipped_caller(struct walker *walker, const struct sample *sample, uint64_t leaf)
+{
+    struct unwind_state state = state_of(walker, sample);
+    struct place *place = find_place(walker, walker->process->code_version, leaf, false);
+    uint64_t caller;
+    if (unwind_skipped_caller(&state, rule_of(walker, place), &caller))
+        push_user(walker, caller, true);
 }
 
 // False if the chain ends here. Clears `*is_whole` at an address that is not code.
@@ -182,6 +201,8 @@ static bool follow_chain(struct walker *walker, const struct sample *sample, boo
             push_kernel(walker, address);
         else if (!wants_user || !push_chained(walker, address, &is_whole))
             break;
+        else if (sample->registers.size && walker->depth == walker->kernel_depth + 1)
+            push_skipped_caller(walker, sample, address);
     }
     return is_whole && walker->depth != KERNEL_CHAIN_LIMIT &&
            walker->depth != walker->kernel_depth + 1;

@@ -21,6 +21,11 @@ def counts(pfprof, events, *command):
     return json.loads(pfprof.sh("cat counts.json").stdout)["events"]
 
 
+def sampled_stacks(pfprof):
+    samples = Recording(pfprof).text("script", "-F", "ip,sym").strip().split("\n\n")
+    return [[line.split()[1] for line in sample.splitlines() if line] for sample in samples]
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_planted_faults(as_each, kind):
     run = as_each.run("kinds", kind)
@@ -54,6 +59,21 @@ def test_frame_pointers(arm_guest, program, flags):
     assert stack[:4] == ["write_pages", "inner", "outer", "main"]
 
 
+def test_frame_pointers_keep_the_caller_of_a_leaf_without_a_frame(as_each):
+    run = as_each.run("stacks-fp", "memset", flags=["--call-graph", "fp"])
+    faults = run.faults_in(run.planted("stack"))
+    assert len(faults) == run.planted("stack").count
+    assert all(fault.stack[1:3] == ["into_memset", "main"] for fault in faults)
+
+
+def test_stacks_are_whole_through_lazy_binding(arm_guest):
+    # LD_BIND_NOT sends every call to a library through the loader.
+    arm_guest("record", "-g", "-c", 100_000, "env", "LD_BIND_NOT=1", "pfprof", "list", "pmu")
+    stacks = [stack for stack in sampled_stacks(arm_guest) if stack[0].startswith("ld-linux")]
+    whole = [stack for stack in stacks if has_in_order(stack, "main", "_start")]
+    assert len(whole) > len(stacks) / 2
+
+
 def test_faults_inside_a_system_call(arm_guest):
     stack = arm_guest.run("stacks", "kernel").stack_of("stack")
     assert has_in_order(stack, "vfs_read", "read", "into_kernel", "main", "_start")
@@ -74,8 +94,7 @@ def test_record_samples_cycles_by_default(as_each):
 
 def test_kernel_and_user_frames_form_one_chain(arm_guest):
     arm_guest("record", "-g", "-c", 100_000, "storm", 1, 2000, 0)
-    samples = Recording(arm_guest).text("script", "-F", "ip,sym").strip().split("\n\n")
-    stacks = [[line.split()[1] for line in sample.splitlines() if line] for sample in samples]
+    stacks = sampled_stacks(arm_guest)
     in_faults = [stack for stack in stacks if has_in_order(stack, "handle_mm_fault", "el0_da")]
     planted = [stack for stack in in_faults if "write_pages" in stack]
     assert len(planted) > len(in_faults) / 2
