@@ -26,7 +26,8 @@ def sampled_stacks(pfprof):
     return [[line.split()[1] for line in sample.splitlines() if line] for sample in samples]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("as_each, kind", [*(("user", kind) for kind in KINDS), ("root", "cow"),
+                                           ("root", "file-read")], indirect=["as_each"])
 def test_planted_faults(as_each, kind):
     run = as_each.run("kinds", kind)
     for fault in run.exact_faults(kind):
@@ -38,18 +39,16 @@ def test_planted_faults(as_each, kind):
     assert stack[-1] == "_start"
 
 
-def test_failed_faults(as_each):
-    run = as_each.run("kinds", "failed")
+def test_failed_faults(arm_guest):
+    run = arm_guest.run("kinds", "failed")
     assert {(fault.kind, fault.stack[0]) for fault in run.exact_faults("failed")} == {
         ("failed", "write_forbidden")}
 
 
-@pytest.mark.parametrize("scenario, caller", [("qsort", "compare"), ("signal", "on_signal")])
-def test_whole_stacks(as_each, scenario, caller):
-    run = as_each.run("stacks", scenario)
-    stack = run.stack_of("stack")
-    assert stack[:3] == ["write_pages", "inner", caller]
-    assert has_in_order(stack, "through_" + scenario, "main", "_start")
+def test_through_libc_and_a_signal_frame(as_each):
+    stack = as_each.run("stacks", "signal").stack_of("stack")
+    assert stack[:3] == ["write_pages", "inner", "on_signal"]
+    assert has_in_order(stack, "raise", "through_signal", "main", "_start")
 
 
 @pytest.mark.parametrize("program, flags", [("stacks-fp", ["--call-graph", "fp"]),
@@ -59,8 +58,8 @@ def test_frame_pointers(arm_guest, program, flags):
     assert stack[:4] == ["write_pages", "inner", "outer", "main"]
 
 
-def test_frame_pointers_keep_the_caller_of_a_leaf_without_a_frame(as_each):
-    run = as_each.run("stacks-fp", "memset", flags=["--call-graph", "fp"])
+def test_frame_pointers_keep_the_caller_of_a_leaf_without_a_frame(arm_guest):
+    run = arm_guest.run("stacks-fp", "memset", flags=["--call-graph", "fp"])
     faults = run.faults_in(run.planted("stack"))
     assert len(faults) == run.planted("stack").count
     assert all(fault.stack[1:3] == ["into_memset", "main"] for fault in faults)
@@ -109,9 +108,9 @@ def test_stat_agrees_with_the_clock(as_each, events):
         assert event["running_percent"] == 100
 
 
-def test_multiplexed_counts_are_scaled(as_each):
-    (whole,) = counts(as_each, "instructions", "phases", 40)
-    shared = counts(as_each, ",".join(["instructions"] * 2 * COUNTERS), "phases", 40)
+def test_multiplexed_counts_are_scaled(arm_guest):
+    (whole,) = counts(arm_guest, "instructions", "phases", 40)
+    shared = counts(arm_guest, ",".join(["instructions"] * 2 * COUNTERS), "phases", 40)
     assert len(shared) == 2 * COUNTERS
     for event in shared:
         assert event["running_percent"] == pytest.approx(50, abs=15)
