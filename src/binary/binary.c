@@ -10,9 +10,12 @@
 #include "binary/elf_symbols.h"
 #include "binary/jit_map.h"
 #include "binary/kallsyms.h"
+#include "binary/kcore.h"
 #include "binary/plt.h"
 #include "binary/rules.h"
 #include "binary/unwind.h"
+
+#define MAX_CODE_SIZE (256 * MIB)
 
 struct binary {
     char *path;
@@ -255,18 +258,42 @@ static bool find_by_address(struct binary *binary, uint64_t address, struct bina
     return symbol && found(binary, demangle(symbol->name), symbol->start, symbol->size, out);
 }
 
-// Where the binary's own tables have `place`.
-static bool address_of(struct binary *binary, uint64_t place, uint64_t *out)
+static bool has_symbols(struct binary *binary)
 {
-    bool has_offsets = binary->file && !binary->is_kernel;
-    if (has_offsets && !elf_file_address_of(binary->file, place, out))
-        return false;
     await_reader(binary);
     if (!binary->has_read_symbols)
         read_symbols(binary);
-    if (!has_offsets)
-        *out = place - binary->shift;
     return !binary->is_lost;
+}
+
+static bool has_offsets(const struct binary *binary)
+{
+    return binary->file && !binary->is_kernel;
+}
+
+bool binary_address_of(struct binary *binary, uint64_t place, uint64_t *out)
+{
+    if (has_offsets(binary))
+        return elf_file_address_of(binary->file, place, out);
+    bool is_placed = has_symbols(binary);
+    *out = place - binary->shift;
+    return is_placed;
+}
+
+bool binary_place_of(struct binary *binary, uint64_t address, uint64_t *out)
+{
+    if (!has_offsets(binary)) {
+        bool is_placed = has_symbols(binary);
+        *out = address + binary->shift;
+        return is_placed;
+    }
+    vector_each (segment, &binary->file->segments) {
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
+            *out = address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out)
@@ -274,10 +301,71 @@ bool binary_find_function(struct binary *binary, uint64_t place, struct binary_f
     if (binary->jit_map)
         return jit_map_find(binary->jit_map, place, out);
     uint64_t address;
-    if (!address_of(binary, place, &address) || !find_by_address(binary, address, out))
+    if (!binary_address_of(binary, place, &address) || !has_symbols(binary) ||
+        !find_by_address(binary, address, out))
         return false;
     out->start += place - address;
     return true;
+}
+
+static uint64_t size_of(struct binary *binary, const struct symbol *symbol)
+{
+    if (!symbol->is_size_inferred)
+        return symbol->size;
+    uint64_t start, size;
+    if (binary->is_stripped &&
+        rules_find_range(&binary->rules, binary->file, symbol->start, &start, &size))
+        return start + size - symbol->start;
+    const struct symbol *alias =
+        symbol->size ? NULL : symbols_find(&binary->symbols, symbol->start);
+    return alias ? alias->size : symbol->size;
+}
+
+bool binary_next_symbol(struct binary *binary, size_t *cursor, struct binary_symbol *out)
+{
+    if (!has_symbols(binary))
+        return false;
+    while (*cursor < binary->symbols.all.count) {
+        const struct symbol *symbol = &binary->symbols.all.items[(*cursor)++];
+        uint64_t start;
+        if (!symbol->is_data && binary_place_of(binary, symbol->start, &start)) {
+            *out = (struct binary_symbol){symbol->name, start, size_of(binary, symbol),
+                                          symbol->is_ifunc};
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct error *copy_code(struct binary *binary, uint64_t address, uint8_t *bytes, size_t size)
+{
+    if (!binary->file && strcmp(binary->path, "/proc/kallsyms") == 0)
+        return kcore_copy(address, bytes, size);
+    if (!binary->file)
+        return error_new("%s names a kernel's code, but does not hold it: give its vmlinux",
+                         binary->path);
+    if (elf_file_has_changed(binary->file))
+        return error_new("%s has changed since it was opened", binary->path);
+    if (!elf_file_copy_loaded(binary->file, address, bytes, size))
+        return error_new("%s has no code at 0x%" PRIx64, binary->path, address);
+    return NULL;
+}
+
+struct error *binary_read_code(struct binary *binary, uint64_t place, uint64_t size,
+                               struct binary_code *out)
+{
+    if (!binary->file && !binary->is_kernel)
+        return error_new("the code is in no file: it was made at run time, or its file is lost");
+    enum arch arch = binary->file ? elf_file_arch(binary->file) : ARCH_HOST;
+    if (arch == ARCH_OTHER)
+        return error_new("%s is for neither x86-64 nor aarch64", binary->path);
+    uint64_t address;
+    if (size > MAX_CODE_SIZE || !binary_address_of(binary, place, &address))
+        return error_new("%s has no code at 0x%" PRIx64, binary->path, place);
+    AUTO_FREE uint8_t *bytes = memory_zeroed(size + 1, 1);
+    TRY(copy_code(binary, address, bytes, size));
+    *out = (struct binary_code){arch, address, TAKE(bytes)};
+    return NULL;
 }
 
 struct elf_file *binary_elf_file(struct binary *binary)

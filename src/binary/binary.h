@@ -9,7 +9,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/arch.h"
 #include "base/cursor.h"
+#include "base/error.h"
 
 struct binary;
 struct debug_places;
@@ -25,6 +27,20 @@ struct binary_function {
     const char *name; // demangled, and valid until the next lookup in the same binary
     uint64_t start;   // in the same terms as the place that was looked up
     uint64_t size;
+};
+
+// A function as a symbol table lists it.
+struct binary_symbol {
+    const char *name; // mangled, perhaps with a version after '@'; it lasts as the binary does
+    uint64_t start;   // a place
+    uint64_t size;
+    bool is_ifunc; // the code only picks an implementation, when the program is loaded
+};
+
+struct binary_code {
+    enum arch arch;
+    uint64_t address; // of the first byte, as it was linked
+    uint8_t *bytes;   // for the caller to free
 };
 
 // Takes over `fd`. NULL if it is not an ELF file. `path` is where its owner knows the file: it
@@ -68,6 +84,18 @@ const struct binary_section *binary_sections(struct binary *binary, size_t *coun
 // The function that holds `place`. One that has unwind rules but no symbol is named for the
 // address where it starts, as in `sqlite3+0x1a0b80`.
 bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out);
+
+// Steps through the functions that have symbols, by place. Aliases come one after another. Start
+// with a `cursor` of 0.
+bool binary_next_symbol(struct binary *binary, size_t *cursor, struct binary_symbol *out);
+
+// Between places and the addresses that the binary's own tables use. False outside the binary.
+bool binary_address_of(struct binary *binary, uint64_t place, uint64_t *out);
+bool binary_place_of(struct binary *binary, uint64_t address, uint64_t *out);
+
+// Copies `size` bytes from `place` on. The error says why there is no code to be had.
+MUST_USE struct error *binary_read_code(struct binary *binary, uint64_t place, uint64_t size,
+                                        struct binary_code *out);
 
 // For readers of other sections: the ELF file, and its separate debug file. Either may be NULL.
 struct elf_file *binary_elf_file(struct binary *binary);

@@ -15,6 +15,12 @@ enum flow {
     FLOW_STOP, // a trap, or bytes that are no instruction
 };
 
+// Only x86-64 has two.
+enum syntax {
+    SYNTAX_ATT,
+    SYNTAX_INTEL,
+};
+
 enum {
     INSTRUCTION_SIZE_LIMIT = 15
 };
@@ -27,7 +33,7 @@ struct instruction {
     enum flow flow;
     uint8_t size;
     uint8_t bytes[INSTRUCTION_SIZE_LIMIT];
-    char text[96]; // as in "mov %rsp, %rbp"
+    char text[96]; // as in "mov %rsp, %rbp"; a target's address comes last
 };
 
 // Zeroed, it is empty.
@@ -40,6 +46,9 @@ struct disassembly {
 // the running one, from /proc/kcore. The error says why there is no code to be had.
 MUST_USE struct error *disassembly_read(struct binary *binary, uint64_t place, uint64_t size,
                                         struct disassembly *out);
+// The same, in a chosen syntax. disassembly_read() gives AT&T's.
+MUST_USE struct error *disassembly_read_as(struct binary *binary, uint64_t place, uint64_t size,
+                                           enum syntax syntax, struct disassembly *out);
 void disassembly_deinit(struct disassembly *disassembly);
 
 // The instruction that holds `place`, or NULL.

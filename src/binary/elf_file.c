@@ -153,6 +153,17 @@ size_t elf_file_copy(const struct elf_file *file, uint64_t offset, void *buffer,
     return size;
 }
 
+bool elf_file_copy_loaded(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
+{
+    vector_each (segment, &file->segments) {
+        uint64_t skipped = address - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && skipped < segment->p_filesz &&
+            size <= segment->p_filesz - skipped)
+            return elf_file_copy(file, segment->p_offset + skipped, buffer, size) == size;
+    }
+    return false;
+}
+
 struct bytes elf_file_loaded_bytes(struct elf_file *file, uint64_t address, uint64_t size)
 {
     vector_each (segment, &file->segments) {

@@ -45,6 +45,9 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 // Copies up to `size` bytes, and returns how many there were.
 size_t elf_file_copy(const struct elf_file *file, uint64_t offset, void *buffer, size_t size);
 
+// Copies what is loaded at `address`. False unless one segment has it all.
+bool elf_file_copy_loaded(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+
 // What is loaded at `address`: `size` bytes, or those up to the end of the segment.
 struct bytes elf_file_loaded_bytes(struct elf_file *file, uint64_t address, uint64_t size);
 

@@ -61,6 +61,8 @@ bool elf_symbols_load(struct elf_file *file, uint32_t table_type, struct symbols
                                    .order = (uint32_t)i,
                                    .binding = binding_of(&entry),
                                    .is_size_inferred = !entry.st_size,
+                                   .is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
+                                   .is_data = GELF_ST_TYPE(entry.st_info) == STT_OBJECT,
                                });
     }
     symbols_finish(out);

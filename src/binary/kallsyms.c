@@ -57,6 +57,7 @@ static bool parse_line(char *line, struct symbol *out, bool *is_in_module)
         *tab = '\0';
     *is_in_module = tab != NULL;
     out->name = name;
+    out->is_data = strchr("dDbB", rest[1]) != NULL;
     return name[0] && name[0] != '$';
 }
 

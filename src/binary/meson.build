@@ -8,3 +8,6 @@ libraries += dependency('libdw')
 
 sources += files('build_id.c', 'downloads.c', 'jit_map.c')
 libraries += [dependency('liblzma'), dependency('libdebuginfod').partial_dependency(includes: true)]
+
+sources += files('disassembly.c', 'disassembly_aarch64.c', 'disassembly_x86_64.c', 'kcore.c')
+libraries += cc.find_library('Zydis')

@@ -20,6 +20,8 @@ struct symbol {
     uint32_t order;   // in the file
     uint8_t binding;
     bool is_size_inferred;
+    bool is_ifunc;
+    bool is_data;
 };
 
 struct symbols {

@@ -10,7 +10,7 @@ import debian
 
 # Those that a kernel has built in are passed over.
 MODULES = ["virtio_pci", "virtio_blk", "crc32c_generic", "ext4"]
-LOADED_ON_DEMAND = ["libpfm.so.4", "libgcc_s.so.1"]
+LOADED_ON_DEMAND = ["libpfm.so.4", "libcapstone.so.4", "libgcc_s.so.1"]
 
 
 def kernel_folder(architecture, package):
