@@ -75,8 +75,9 @@ static bool time_matches(const struct filter *filter, const struct event *event)
 {
     const struct filter_settings *settings = filter->settings;
     uint64_t start = clock_elapsed(filter->tables->origin.start_time, event_start(event));
-    return (!settings->slower_than || event->duration > settings->slower_than) &&
-           start >= filter->from && start < filter->until;
+    uint64_t duration = clock_elapsed(event->probe_cost, event->duration);
+    return (!settings->slower_than || duration > settings->slower_than) && start >= filter->from &&
+           start < filter->until;
 }
 
 static uint64_t time_of(const struct moment *moment, const struct marks *marks)
@@ -102,6 +103,9 @@ static struct error *take(struct sink *sink, const struct event *event)
     if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE) {
         if (!kind_matches(filter->settings, event) || !time_matches(filter, event) ||
             !thread_matches(filter, event->thread) || !file_matches(filter, event->mapping))
+            return NULL;
+    } else if (event->type == EVENT_SPAN && event->kind != SPAN_CALIBRATION) {
+        if (!time_matches(filter, event) || !thread_matches(filter, event->thread))
             return NULL;
     } else if (event->type == EVENT_MARK) {
         marks_note(&filter->marks, filter->tables, event);

@@ -1,4 +1,4 @@
-// A sink that passes on only the faults and samples that match, and every other event.
+// A sink that passes on only the faults, samples and passes that match, and every other event.
 #pragma once
 
 #include "analysis/marks.h"

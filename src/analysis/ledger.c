@@ -16,6 +16,7 @@ void ledger_note(struct ledger *ledger, const struct event *event)
         ledger->totals = *event;
         return;
     case EVENT_SAMPLE: // not every source has ticks
+    case EVENT_SPAN:
     case EVENT_TICK:
         break;
     default:

@@ -2,6 +2,7 @@ sources += files(
   'call_tree.c',
   'fault_queue.c',
   'counts.c',
+  'distribution.c',
   'filter.c',
   'ledger.c',
   'marks.c',
@@ -12,6 +13,7 @@ sources += files(
   'sites.c',
   'slice.c',
   'sort_keys.c',
+  'spans.c',
   'summary.c',
   'time_ranges.c',
 )

@@ -56,7 +56,7 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
 {
     struct summary *summary = CONTAINER_OF(sink, struct summary, matched);
     if (event->type != EVENT_FAULT && event->type != EVENT_SAMPLE)
-        return NULL;
+        return sink_take(&summary->spans.sink, event);
     struct weight weight = weight_of(event);
     struct tally *source = vector_slot(&summary->sources, event->source);
     summary->samples++;
@@ -86,6 +86,7 @@ struct summary *summary_new(struct tables *tables, const struct filter_settings 
     summary->sink.take = take;
     summary->matched.take = take_matched;
     summary->tables = tables;
+    spans_init(&summary->spans, tables);
     filter_init(&summary->filter, filter ? filter : &everything, tables, &summary->matched);
     return summary;
 }
@@ -93,6 +94,7 @@ struct summary *summary_new(struct tables *tables, const struct filter_settings 
 void summary_free(struct summary *summary)
 {
     filter_deinit(&summary->filter);
+    spans_deinit(&summary->spans);
     vector_each (source, &summary->sources)
         vector_deinit(&source->by_stack);
     vector_deinit(&summary->sources);

@@ -4,6 +4,7 @@
 #include "analysis/fault.h"
 #include "analysis/filter.h"
 #include "analysis/ledger.h"
+#include "analysis/spans.h"
 #include "analysis/weight.h"
 #include "base/histogram.h"
 
@@ -49,6 +50,8 @@ struct summary {
     struct intern_index touched_index;
     struct fault slowest[SUMMARY_SLOWEST]; // the slowest first
     size_t slowest_count;
+
+    struct spans spans;
 };
 
 // `filter` may be NULL. Both arguments must outlast the summary.

@@ -32,6 +32,8 @@ struct chunk_header {
 #define COLUMN_LIMIT 64
 #define SOURCE_LIMIT 16384
 #define SOURCE_SIZE_LIMIT (64 * KIB)
+#define SPAN_LIMIT 16384
+#define SPAN_NAME_LIMIT (4 * KIB)
 #define SECTION_LIMIT 65536
 #define CPU_LIMIT 65536
 #define STACK_DEPTH_LIMIT 16384
@@ -47,6 +49,7 @@ enum record_type {
     RECORD_STACKS,
     RECORD_THREADS,
     RECORD_MAPPINGS,
+    RECORD_SPAN,
     RECORD_EVENT = 32, // plus an event_type
 };
 

@@ -95,6 +95,23 @@ static void translate_ids(struct rows_reader *rows, struct event *event)
     }
 }
 
+// False if the event is of a span whose record was lost.
+static bool translate_span(const struct rows_reader *rows, struct event *event)
+{
+    if (event->type != EVENT_SPAN && !event_has(event, FIELD_SPAN))
+        return true;
+    span_id span = id_map_get(&rows->spans, event->span, ID_MISSING);
+    if (span == ID_MISSING) {
+        event_keep_only(event, event->present & ~(UINT64_C(1) << FIELD_SPAN));
+        return event->type != EVENT_SPAN;
+    }
+    event_set(event, FIELD_SPAN, span);
+    size_t counters_size = rows->tables->spans.items[span].counters.count * sizeof(uint64_t);
+    if (event->type == EVENT_SPAN && event->payload.size != counters_size)
+        event->payload = (struct bytes){0};
+    return true;
+}
+
 // False if the event means nothing to this version.
 static bool limit_values(struct event *event)
 {
@@ -103,6 +120,8 @@ static bool limit_values(struct event *event)
         event_keep_only(event, event->present & ~(UINT64_C(1) << FIELD_CPU));
     if (event->type == EVENT_TASK)
         return event->kind <= TASK_EXIT;
+    if (event->type == EVENT_SPAN)
+        return event->kind <= SPAN_CALIBRATION;
     if (event->type == EVENT_LOSS)
         event->kind = LOSS_RECORDS;
     else if (event->kind >= FAULT_KIND_COUNT)
@@ -118,7 +137,7 @@ static struct error *read_event(struct recording_reader *reader, uint64_t type, 
     decode_event(body, &reader->latest[type]);
     struct event event = reader->latest[type];
     event.type = type;
-    if (body->failed || !limit_values(&event))
+    if (body->failed || !limit_values(&event) || !translate_span(&reader->rows, &event))
         return NULL;
     translate_ids(&reader->rows, &event);
 

@@ -174,6 +174,37 @@ static void read_source(struct rows_reader *rows, struct cursor *in)
                                                         format.size ? copy_text(format) : NULL});
 }
 
+static char *read_span_name(struct cursor *in)
+{
+    struct bytes name = read_sized(in);
+    name.size = MIN(name.size, SPAN_NAME_LIMIT);
+    return copy_text(name);
+}
+
+static void read_span(struct rows_reader *rows, struct cursor *in)
+{
+    uint64_t id = cursor_uleb(in);
+    struct span span = {0};
+    span.from = read_span_name(in);
+    span.to = read_span_name(in);
+    span.binary = read_span_name(in);
+    if (!*span.binary)
+        free(TAKE(span.binary));
+    uint64_t method = cursor_uleb(in);
+    span.method = method < SPAN_METHOD_COUNT ? method : SPAN_AUTOMATIC;
+    uint64_t counter_count = cursor_uleb(in);
+    if (id >= SPAN_LIMIT || counter_count > SPAN_COUNTER_LIMIT)
+        cursor_fail(in);
+    while (!in->failed && span.counters.count < counter_count)
+        vector_push(&span.counters, read_span_name(in));
+    if (in->failed || id_map_get(&rows->spans, id, ID_MISSING) != ID_MISSING) {
+        span_deinit(&span);
+        return;
+    }
+    id_map_put(&rows->spans, id, (span_id)rows->tables->spans.count);
+    vector_push(&rows->tables->spans, span);
+}
+
 source_id rows_unknown_source(struct rows_reader *rows, bool is_faults)
 {
     uint64_t id = SOURCE_LIMIT + is_faults;
@@ -260,6 +291,9 @@ void rows_read(struct rows_reader *rows, uint64_t type, struct cursor *body)
     case RECORD_SOURCE:
         read_source(rows, body);
         break;
+    case RECORD_SPAN:
+        read_span(rows, body);
+        break;
     case RECORD_STRINGS:
         read_strings(rows, body);
         break;
@@ -316,5 +350,6 @@ void rows_reader_deinit(struct rows_reader *rows)
 {
     forget_segment(rows);
     id_map_deinit(&rows->sources);
+    id_map_deinit(&rows->spans);
     vector_deinit(&rows->depths);
 }

@@ -16,7 +16,7 @@ struct id_map {
 struct rows_reader {
     struct tables *tables;
     bool has_origin;
-    struct id_map sources;
+    struct id_map sources, spans;
     struct id_map strings, files, frames, stacks, threads, mappings;
     VECTOR(uint16_t) depths; // by stack_id
     size_t section_bytes;    // memory that tables_size() leaves out
@@ -32,7 +32,7 @@ static inline uint32_t id_map_get(const struct id_map *map, uint64_t id, uint32_
 
 void rows_reader_init(struct rows_reader *rows, struct tables *tables);
 
-// Forgets the file's ids, but for those of sources.
+// Forgets the file's ids, but for those of sources and spans.
 void rows_reader_next_segment(struct rows_reader *rows);
 
 // Takes in one record that is no event, and ignores it if its type is unknown. Fails `body` if it

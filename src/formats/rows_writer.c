@@ -178,6 +178,32 @@ static void encode_source(struct buffer *body, size_t id, const struct source *s
     buffer_sized(body, source->format, source->format ? strlen(source->format) : 0);
 }
 
+static void encode_span_name(struct buffer *body, const char *name)
+{
+    buffer_sized(body, name, name ? strnlen(name, SPAN_NAME_LIMIT) : 0);
+}
+
+static struct error *write_spans(size_t *written, const struct tables *tables,
+                                 struct chunk_writer *chunks)
+{
+    if (tables->spans.count > SPAN_LIMIT)
+        return error_new("a recording holds at most %d spans", SPAN_LIMIT);
+    AUTO_VECTOR struct buffer body = {0};
+    for (; *written < tables->spans.count; ++*written) {
+        const struct span *span = &tables->spans.items[*written];
+        buffer_uleb(&body, *written);
+        encode_span_name(&body, span->from);
+        encode_span_name(&body, span->to);
+        encode_span_name(&body, span->binary);
+        buffer_uleb(&body, span->method);
+        buffer_uleb(&body, span->counters.count);
+        vector_each (name, &span->counters)
+            encode_span_name(&body, *name);
+        TRY(chunk_writer_add(chunks, RECORD_SPAN, &body));
+    }
+    return NULL;
+}
+
 struct error *rows_write_origin(struct rows_writer *written, const struct tables *tables,
                                 struct chunk_writer *chunks)
 {
@@ -196,7 +222,7 @@ struct error *rows_write_origin(struct rows_writer *written, const struct tables
                              tables->sources.items[written->sources].name, SOURCE_SIZE_LIMIT / KIB);
         TRY(chunk_writer_add(chunks, RECORD_SOURCE, &body));
     }
-    return NULL;
+    return write_spans(&written->spans, tables, chunks);
 }
 
 struct error *rows_write(struct rows_writer *written, const struct tables *tables,

@@ -7,12 +7,12 @@
 // How much of one segment's tables is written. Zeroed at the start of a segment.
 struct rows_writer {
     bool has_origin;
-    size_t sources;
+    size_t sources, spans;
     size_t strings, frames, stacks, threads, mappings;
     VECTOR(uint32_t) file_revisions; // each one more than that written, by file_id
 };
 
-// Adds the origin and the sources that are not yet written.
+// Adds the origin, the sources and the spans that are not yet written.
 MUST_USE struct error *rows_write_origin(struct rows_writer *written, const struct tables *tables,
                                          struct chunk_writer *chunks);
 

@@ -111,6 +111,15 @@ void json_measure(struct json *json, const char *key, uint64_t value, bool is_me
         put_null(json, key);
 }
 
+void json_signed(struct json *json, const char *key, int64_t value, bool is_measured)
+{
+    put_key(json, key);
+    if (is_measured)
+        yajl_gen_integer(json->generator, value);
+    else
+        yajl_gen_null(json->generator);
+}
+
 char *json_quote(const char *text)
 {
     AUTO_DEINIT(json) struct json json = {yajl_gen_alloc(NULL)};

@@ -28,6 +28,7 @@ void json_percent(struct json *json, const char *key, double percent);
 
 // Null if the value was not measured.
 void json_measure(struct json *json, const char *key, uint64_t value, bool is_measured);
+void json_signed(struct json *json, const char *key, int64_t value, bool is_measured);
 
 // The JSON for one string, quotes included, for the caller to free.
 NEVER_NULL char *json_quote(const char *text);

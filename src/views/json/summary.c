@@ -2,6 +2,7 @@
 
 #include "analysis/ranking.h"
 #include "views/json/json.h"
+#include "views/json/spans.h"
 
 #define LISTED_FUNCTIONS 20
 
@@ -162,8 +163,7 @@ void summary_print_json(const struct summary *summary, FILE *out)
     write_totals(&json, &summary->ledger.totals);
     write_faults(&json, summary);
     write_marks(&json, &summary->filter.marks);
-    json_open_array(&json, "spans");
-    json_close_array(&json);
+    json_spans(&json, &summary->spans, summary_wall_time(summary));
     json_open_array(&json, "findings");
     json_close_array(&json);
     json_close_object(&json);

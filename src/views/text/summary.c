@@ -6,6 +6,7 @@
 #include "analysis/ranking.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "views/text/spans.h"
 #include "views/text/table.h"
 #include "views/text/verdict.h"
 
@@ -271,6 +272,7 @@ static void print_sampled_code(const struct summary *summary, FILE *out)
 void summary_print(const struct summary *summary, const char *path, FILE *out)
 {
     verdict_print(summary, out);
+    spans_print(summary, out);
     if (!summary->samples)
         return;
     if (summary->samples > summary->faults.total.samples)

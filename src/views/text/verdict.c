@@ -137,7 +137,8 @@ static void print_stack_gaps(const struct summary *summary, FILE *out)
 static void print_caveats(const struct summary *summary, FILE *out)
 {
     uint64_t lost = summary->ledger.lost;
-    if (summary->samples && filter_is_set(summary->filter.settings))
+    bool has_figures = summary->samples || summary->tables->spans.count;
+    if (has_figures && filter_is_set(summary->filter.settings))
         fputs("Filters apply, but wall time, lost and hidden are those of the whole run.\n", out);
     if (summary->tables->origin.is_incomplete)
         fputs("The recording is incomplete: these figures cover only what could be read.\n", out);
@@ -155,6 +156,13 @@ static void print_caveats(const struct summary *summary, FILE *out)
 void verdict_print(const struct summary *summary, FILE *out)
 {
     const struct weight *faults = &summary->faults.total;
+    size_t spans = summary->tables->spans.count;
+    if (spans && !summary->samples) {
+        fprintf(out, "%s wall   %zu span%s\n", units_duration(summary_wall_time(summary)).text,
+                spans, plural(spans));
+        print_caveats(summary, out);
+        return;
+    }
     print_totals(summary, out);
     if (faults->timed)
         print_cause(summary, out);
