@@ -18,7 +18,8 @@ endforeach
 
 headers = include_directories('src')
 core = declare_dependency(
-  link_with: static_library('core', sources, include_directories: headers, dependencies: libraries),
+  link_with: static_library('core', sources, include_directories: headers, dependencies: libraries,
+                            link_whole: bpf_loaders),
   include_directories: headers, dependencies: libraries)
 
 executable('pfprof', 'src/cli/main.c', dependencies: core, install: true)

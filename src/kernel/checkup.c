@@ -5,6 +5,8 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "kernel/bpf_support.h"
+#include "kernel/checkup_probes.h"
 #include "kernel/features.h"
 #include "kernel/perf_open.h"
 #include "kernel/ring.h"
@@ -96,6 +98,12 @@ static const struct check {
     {"kernel-names", "names of kernel functions", check_kernel_names},
     {"whole-cpus", "whole CPUs and cgroups (-a, -C, -G)", check_whole_cpus},
     {"pmu", "hardware counters (PMU), which faults do not need", check_pmu},
+    {"breakpoints", "hardware breakpoints, for delta in user code", checkup_breakpoints},
+    {"uprobes", "uprobes, for delta in user code", checkup_uprobes},
+    {"bpf", "BPF programs", bpf_support_check},
+    {"fentry", "fentry, for delta on kernel functions", checkup_fentry},
+    {"kprobes", "kprobes, for delta on kernel instructions", checkup_kprobes},
+    {"function-graph", "the function-graph tracer, for delta --graph", checkup_function_graph},
 };
 
 void checkup_init(struct checkup *checkup)

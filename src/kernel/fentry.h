@@ -6,10 +6,10 @@
 struct fentry_hit {
     uint64_t time;
     uint64_t faults;    // the thread's own totals, as are the next two
-    uint64_t blocked;   // time asleep
-    uint64_t preempted; // time waiting for a CPU
+    uint64_t blocked;   // time asleep inside the function
+    uint64_t preempted; // time waiting for a CPU there
     int32_t pid;
-    int32_t tid;
+    int32_t tid; // for a CPU's idle task, whose pid is 0, it is -2 - the CPU
     bool is_exit;
 };
 
@@ -21,7 +21,7 @@ MUST_USE struct error *fentry_open(const char *function, const struct target *ta
                                    struct fentry **out);
 void fentry_free(struct fentry *fentry);
 
-// Polls readable when it ought to be drained.
+// Polls readable when it ought to be drained. A few hits do not make it so.
 int fentry_fd(const struct fentry *fentry);
 
 // Visits the hits that have come, each thread's in order. Returns how many more were lost.

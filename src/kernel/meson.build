@@ -1,5 +1,8 @@
 sources += files(
+  'bpf_support.c',
+  'bpf_target.c',
   'checkup.c',
+  'checkup_probes.c',
   'child.c',
   'directory.c',
   'event_catalog.c',
@@ -18,3 +21,4 @@ sources += files(
   'tracefs.c',
   'vendor_events.c',
 )
+subdir('bpf')

@@ -1,0 +1,15 @@
+// What every user of the programs in kernel/bpf needs.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct bpf_program;
+
+// Call it before opening a skeleton. It silences libbpf, and fails with the cause and remedy where
+// this user cannot load tracing programs, or the kernel does not describe its types.
+MUST_USE struct error *bpf_support_check(void);
+
+// How often the kernel has passed over a program because it was already running on that CPU.
+uint64_t bpf_support_misses(const struct bpf_program *program);
