@@ -1,6 +1,7 @@
 #include "kernel/fentry.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/epoll.h>
 
 #include "base/cleanup.h"
@@ -12,6 +13,7 @@
 // Last, since it uses our types.
 #include <fentry.skel.h>
 
+#define SYSCALL_PREFIX "__x64_sys_"
 #define RING_BYTES (16 * MIB)
 #define OWN_THREAD_RING_BYTES (2 * MIB)
 
@@ -54,6 +56,16 @@ static struct error *refusal(int code, const char *function)
     }
 }
 
+static int aim(struct bpf_program *program, const char *function)
+{
+    int result = bpf_program__set_attach_target(program, 0, function);
+    if (result == 0 || strncmp(function, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) != 0)
+        return result;
+    // A system call with no arguments is an alias, and BTF has only the name that it stands for.
+    AUTO_FREE char *original = memory_format("__do_sys_%s", function + strlen(SYSCALL_PREFIX));
+    return bpf_program__set_attach_target(program, 0, original);
+}
+
 static struct error *load(struct fentry_bpf *programs, const char *function,
                           const struct target *target)
 {
@@ -61,8 +73,7 @@ static struct error *load(struct fentry_bpf *programs, const char *function,
     programs->rodata->wakeup_bytes = ring_bytes / 8;
     TRY(bpf_target_configure(programs->obj, target));
     if (bpf_map__set_max_entries(programs->maps.hits, ring_bytes) ||
-        bpf_program__set_attach_target(programs->progs.on_entry, 0, function) ||
-        bpf_program__set_attach_target(programs->progs.on_return, 0, function) ||
+        aim(programs->progs.on_entry, function) || aim(programs->progs.on_return, function) ||
         fentry_bpf__load(programs) || fentry_bpf__attach(programs))
         return refusal(errno, function);
     return bpf_target_start(programs->obj, target);
