@@ -8,7 +8,8 @@ struct thread {
     __u64 preempted;
     __u64 left_cpu_at; // or 0
     struct task_ids ids;
-    __u32 depth; // entries that were reported, and have not ended
+    __u32 depth;      // entries that were reported, and have not ended
+    __u32 lost_depth; // those within them that were lost, whose exits must not pass for theirs
     bool is_asleep;
 };
 
@@ -57,8 +58,9 @@ int on_entry(void *arguments)
     }
     thread->ids.pid = ids.pid;
     thread->ids.tid = ids.tid ? ids.tid : -2 - (__s32)bpf_get_smp_processor_id();
-    struct fentry_record *record = start_record(task, thread, false);
+    struct fentry_record *record = thread->lost_depth ? NULL : start_record(task, thread, false);
     if (!record) {
+        thread->lost_depth += thread->depth > 0;
         __sync_fetch_and_add(&lost, 2); // its exit will go unreported too
         return 0;
     }
@@ -77,6 +79,10 @@ int on_return(void *arguments)
     struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
     if (!thread || thread->depth == 0)
         return 0;
+    if (thread->lost_depth) {
+        thread->lost_depth--;
+        return 0;
+    }
     thread->depth--;
     struct fentry_record *record = start_record(task, thread, true);
     if (!record) {
