@@ -40,3 +40,17 @@ if not meson.is_cross_build()
   executable('read-cost', 'read_cost.c', dependencies: [libpfprof_shared, dependency('papi')],
              build_rpath: '$ORIGIN')
 endif
+
+# For delta. These keep their tail calls.
+passes_sources = ['passes.c', 'passes_exits.c', 'plant.c']
+passes_flags = ['-O2', '-g']
+executable('passes', passes_sources, c_args: passes_flags, pie: true, kwargs: program_settings)
+executable('passes-fixed', passes_sources, c_args: passes_flags + ['-fno-pie'],
+           link_args: ['-no-pie', '-Wl,-z,now'], dependencies: dependency('threads'),
+           override_options: ['b_lto=false', 'b_pie=false'])
+executable('passes-timed', 'passes_timed.c', 'plant.c', c_args: program_flags,
+           kwargs: program_settings)
+executable('passes-thrown', 'passes_thrown.cc', cpp_args: passes_flags, kwargs: program_settings)
+if not meson.is_cross_build()
+  executable('passes-usdt', 'passes_usdt.c', kwargs: program_settings)
+endif
