@@ -83,6 +83,8 @@ static inline struct error *digest_event(struct sink *sink, const struct event *
     assert_true(event->kind < FAULT_KIND_COUNT);
     if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE)
         assert_true(event->source < tables->sources.count);
+    if (event->type == EVENT_SPAN || event_has(event, FIELD_SPAN))
+        assert_true(event->span < tables->spans.count);
 
     struct event plain = *event;
     plain.stack = digest_stack(tables, event->stack);
@@ -156,6 +158,8 @@ static inline uint64_t random_field(struct tables *tables, enum event_field fiel
         return random_stack(tables, seed);
     case FIELD_KIND:
         return small % (TASK_EXIT + 1);
+    case FIELD_SPAN:
+        return small % 2;
     case FIELD_FLAGS:
     case FIELD_CPU:
         return small % 4;
@@ -198,6 +202,10 @@ static inline void describe_origin(struct tables *tables)
                                                   false,
                                                   {memory_copy("\0\1\2", 3), 3},
                                                   memory_string("field: x")});
+    for (int i = 0; i < 2; i++) {
+        vector_push(&tables->spans, (struct span){memory_string("f"), memory_string("f%return")});
+        vector_push(&vector_last(&tables->spans)->counters, memory_string("page-faults"));
+    }
 }
 
 // Each round has `count` events and a tick that closes the chunk. Three rounds make a segment.
