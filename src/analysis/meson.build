@@ -4,6 +4,7 @@ sources += files(
   'counts.c',
   'distribution.c',
   'filter.c',
+  'heat.c',
   'ledger.c',
   'marks.c',
   'names.c',

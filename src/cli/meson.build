@@ -1,4 +1,6 @@
 sources += files(
+  'annotate.c',
+  'annotate_subject.c',
   'command.c',
   'doctor.c',
   'event_options.c',

@@ -1,4 +1,8 @@
 sources += files(
+  'annotation.c',
+  'json/annotation.c',
+  'source_files.c',
+  'text/annotation.c',
   'json/fault.c',
   'json/json.c',
   'json/report.c',

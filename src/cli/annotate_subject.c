@@ -1,0 +1,267 @@
+#include "cli/annotate_subject.h"
+
+#include <inttypes.h>
+
+#include "analysis/names.h"
+#include "base/text.h"
+#include "binary/demangle.h"
+#include "binary/locator.h"
+#include "cli/reader.h"
+
+#define KERNEL_PREFIX "kernel:"
+#define MAX_LISTED 8
+#define KERNEL_PAGE_SIZE 4096
+
+// The start of a list for an error message.
+struct candidates {
+    char *text;
+    size_t count;
+};
+
+static void candidates_deinit(struct candidates *candidates)
+{
+    free(candidates->text);
+}
+
+static PRINTF_LIKE(2, 3) void candidates_add(struct candidates *list, const char *format, ...)
+{
+    if (list->count++ > MAX_LISTED)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *item = memory_vformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *old = list->text;
+    list->text =
+        old ? memory_format("%s, %s", old, list->count > MAX_LISTED ? "..." : item) : TAKE(item);
+}
+
+void chosen_function_deinit(struct chosen_function *chosen)
+{
+    binary_free(chosen->subject.binary);
+    free(chosen->name);
+}
+
+const char *annotate_kernel_symbol(const char *typed)
+{
+    size_t length = strlen(KERNEL_PREFIX);
+    bool has_prefix = typed && strncmp(typed, KERNEL_PREFIX, length) == 0 && typed[length] != ':';
+    return has_prefix ? typed + length : NULL;
+}
+
+// Reads "0x1a0b80", or "sqlite3+0x1a0b80" as a function without a symbol is called. A library goes
+// by several names, so any will do that starts as `path`'s does.
+static bool parse_address(const char *typed, const char *path, uint64_t *out)
+{
+    const char *plus = strrchr(typed, '+'), *file = basename(path);
+    size_t stem = strcspn(file, ".");
+    if (plus && strncmp(typed, file, stem) == 0 && (typed[stem] == '.' || typed + stem == plus))
+        typed = plus + 1;
+    char *end;
+    *out = strtoull(typed, &end, 16);
+    return strncmp(typed, "0x", 2) == 0 && !*end;
+}
+
+static void choose(struct chosen_function *out, const char *name, uint64_t start, uint64_t size)
+{
+    free(out->name);
+    out->subject.name = out->name = memory_string(name);
+    out->subject.start = start;
+    out->subject.size = size;
+}
+
+static bool choose_at(struct chosen_function *out, uint64_t place)
+{
+    struct binary_function function;
+    if (!binary_find_function(out->subject.binary, place, &function))
+        return false;
+    choose(out, function.name, function.start, function.size);
+    return true;
+}
+
+static struct error *not_in_binary(const struct annotation_subject *subject, const char *typed)
+{
+    AUTO_DEINIT(candidates) struct candidates similar = {0};
+    AUTO_DEINIT(strings) struct strings names = {0};
+    struct nearest nearest = {.typed = typed};
+    struct binary_symbol symbol;
+    for (size_t cursor = 0; binary_next_symbol(subject->binary, &cursor, &symbol);) {
+        AUTO_FREE char *name = demangle(symbol.name);
+        nearest_offer(&nearest, strings_get(&names, strings_intern(&names, name)));
+        if (strstr(name, typed))
+            candidates_add(&similar, "%s", name);
+    }
+    if (!similar.count && !nearest.word)
+        return error_new("%s has no function '%s'", subject->path, typed);
+    return error_new("%s has no function '%s'; it has %s", subject->path, typed,
+                     similar.count ? similar.text : nearest.word);
+}
+
+static struct error *choose_by_name(struct chosen_function *out, const char *typed)
+{
+    struct binary *binary = out->subject.binary;
+    AUTO_DEINIT(candidates) struct candidates found = {0};
+    struct binary_symbol symbol, last = {0};
+    for (size_t cursor = 0; binary_next_symbol(binary, &cursor, &symbol);) {
+        uint64_t address;
+        if (!annotation_symbol_is(&symbol, typed) || (last.name && last.start == symbol.start) ||
+            !binary_address_of(binary, symbol.start, &address))
+            continue;
+        last = symbol;
+        candidates_add(&found, "%s0x%" PRIx64 " (%s)", out->subject.is_kernel ? KERNEL_PREFIX : "",
+                       address, symbol.name);
+    }
+    if (!last.name)
+        return not_in_binary(&out->subject, typed);
+    if (found.count > 1)
+        return error_new("'%s' is %zu functions; give the address of one: %s", typed, found.count,
+                         found.text);
+    if (last.is_ifunc)
+        reader_notice("%s is an ifunc: this code only picks the one that will run", typed);
+    AUTO_FREE char *name = demangle(last.name);
+    choose(out, name, last.start, last.size);
+    return NULL;
+}
+
+struct error *annotate_choose_in_binary(struct locator *locator, const char *path,
+                                        const char *typed, struct chosen_function *out)
+{
+    struct annotation_subject *subject = &out->subject;
+    *subject = (struct annotation_subject){.path = path ? path : "the kernel", .is_kernel = !path};
+    if (path) {
+        AUTO_FREE char *real = realpath(path, NULL);
+        if (!real)
+            return error_from_errno("cannot open %s", path);
+        subject->binary = locator_open(locator, real, NULL);
+    } else {
+        subject->binary = locator_open_kernel(locator, &(struct kernel_identity){0});
+    }
+    if (!subject->binary)
+        return path ? error_new("%s is not a readable ELF file", path)
+                    : error_new("the kernel's code needs root, or its vmlinux (-k)");
+
+    uint64_t address, place;
+    if (!parse_address(typed, subject->path, &address))
+        return choose_by_name(out, typed);
+    if (!binary_place_of(subject->binary, address, &place) || !choose_at(out, place))
+        return error_new("%s has no function at 0x%" PRIx64, subject->path, address);
+    return NULL;
+}
+
+// Each boot moves the kernel by whole pages, and a recording need not say how far. So a function
+// is found by its name and its place within a page.
+static bool choose_in_kernel(struct chosen_function *out, const char *name, uint64_t recorded)
+{
+    struct binary_symbol symbol;
+    for (size_t cursor = 0; binary_next_symbol(out->subject.binary, &cursor, &symbol);) {
+        if ((symbol.start - recorded) % KERNEL_PAGE_SIZE == 0 &&
+            (!out->name || symbol.start == recorded) && annotation_symbol_is(&symbol, name))
+            choose(out, name, symbol.start, symbol.size);
+    }
+    return out->name != NULL;
+}
+
+struct error *annotate_open_recorded(const struct tables *tables,
+                                     const struct hot_function *function,
+                                     struct chosen_function *out)
+{
+    const struct file *file = &tables->files.items[function->file];
+    const char *name = tables_string(tables, function->name);
+    const char *build_id = file->build_id ? tables_string(tables, file->build_id) : NULL;
+    struct annotation_subject *subject = &out->subject;
+    out->recorded = *function;
+    subject->path = tables_string(tables, file->path);
+    subject->is_kernel = file->kind == FILE_KERNEL;
+
+    if (subject->is_kernel) {
+        struct kernel_identity kernel = {tables->origin.kernel_release, build_id};
+        subject->binary = locator_open_kernel(tables->locator, &kernel);
+    } else if (file_has_offsets(file)) {
+        subject->binary = locator_open(tables->locator, subject->path, build_id);
+    } else {
+        return error_new("cannot list %s: it was made at run time, and is in no file", name);
+    }
+    if (!subject->binary)
+        return error_new("cannot list %s: a recording holds no code, and %s is not here as it was "
+                         "recorded",
+                         name, subject->path);
+    if (subject->is_kernel ? !choose_in_kernel(out, name, function->start)
+                           : !choose_at(out, function->start) || subject->start != function->start)
+        return error_new("cannot list %s: this copy of %s does not have it where it was recorded",
+                         name, subject->path);
+    return NULL;
+}
+
+// What tells apart functions of one name: "libc.so.6@0x1f20", with the start as it was recorded.
+static char *place_name(const struct tables *tables, const struct hot_function *function)
+{
+    return memory_format("%s@0x%" PRIx64, names_file(tables, function->file), function->start);
+}
+
+static struct error *not_recorded(const struct tables *tables, const hot_functions *functions,
+                                  const char *typed)
+{
+    AUTO_DEINIT(candidates) struct candidates similar = {0};
+    AUTO_DEINIT(candidates) struct candidates hottest = {0};
+    struct nearest nearest = {.typed = typed};
+    vector_each (function, functions) {
+        const char *name = tables_string(tables, function->name);
+        nearest_offer(&nearest, name);
+        candidates_add(&hottest, "%s", name);
+        if (strstr(name, typed))
+            candidates_add(&similar, "%s", name);
+    }
+    const char *meant = similar.count ? similar.text : nearest.word;
+    return error_new("no samples fell in '%s' (-x BINARY lists a function without any); %s %s",
+                     typed, meant ? "some fell in" : "the hottest are",
+                     meant ? meant : hottest.text);
+}
+
+static hot_functions functions_within(const struct heat *heat, const char *dsos, bool in_kernel)
+{
+    const struct tables *tables = heat->tables;
+    hot_functions functions = heat_functions(heat);
+    size_t kept = 0;
+    vector_each (function, &functions) {
+        const struct file *file = &tables->files.items[function->file];
+        if ((!in_kernel || file->kind == FILE_KERNEL) &&
+            (!dsos || filter_list_has(dsos, names_file(tables, function->file)) ||
+             filter_list_has(dsos, tables_string(tables, file->path))))
+            functions.items[kept++] = *function;
+    }
+    functions.count = kept;
+    return functions;
+}
+
+struct error *annotate_choose_recorded(const struct heat *heat, const char *dsos, const char *typed,
+                                       struct chosen_function *out)
+{
+    const struct tables *tables = heat->tables;
+    const char *in_kernel = annotate_kernel_symbol(typed);
+    AUTO_VECTOR hot_functions functions = functions_within(heat, dsos, in_kernel);
+    if (!functions.count)
+        return error_new("no samples fell in a named function%s%s, or none passes the filters",
+                         dsos || in_kernel ? " of " : "",
+                         dsos        ? dsos
+                         : in_kernel ? "the kernel"
+                                     : "");
+    if (!typed)
+        return annotate_open_recorded(tables, functions.items, out);
+
+    AUTO_FREE char *name = demangle(in_kernel ? in_kernel : typed);
+    AUTO_DEINIT(candidates) struct candidates found = {0};
+    const struct hot_function *match = NULL;
+    vector_each (function, &functions) {
+        AUTO_FREE char *place = place_name(tables, function);
+        if (strcmp(tables_string(tables, function->name), name) == 0 || strcmp(place, name) == 0) {
+            candidates_add(&found, "%s", place);
+            match = match ? match : function;
+        }
+    }
+    if (!match)
+        return not_recorded(tables, &functions, name);
+    if (found.count > 1 && strcmp(tables_string(tables, match->name), name) == 0)
+        return error_new("'%s' is %zu functions; give -d, or one of these in its place: %s", name,
+                         found.count, found.text);
+    return annotate_open_recorded(tables, match, out);
+}

@@ -1,0 +1,30 @@
+// From what the user typed to the one function that annotate lists.
+#pragma once
+
+#include "views/annotation.h"
+
+// Zeroed, it is empty.
+struct chosen_function {
+    struct annotation_subject subject; // its binary is owned
+    struct hot_function recorded;      // the same, as a recording has it
+    char *name;
+};
+
+void chosen_function_deinit(struct chosen_function *chosen);
+
+// `typed` without "kernel:", or NULL if it does not start so.
+const char *annotate_kernel_symbol(const char *typed);
+
+// Chooses among the functions of the ELF file at `path` or, with NULL, of the running kernel.
+MUST_USE struct error *annotate_choose_in_binary(struct locator *locator, const char *path,
+                                                 const char *typed, struct chosen_function *out);
+
+// Chooses among the functions that have heat and, unless it is NULL, are in one of `dsos`. With
+// nothing `typed` it takes the hottest.
+MUST_USE struct error *annotate_choose_recorded(const struct heat *heat, const char *dsos,
+                                                const char *typed, struct chosen_function *out);
+
+// Opens the binary of a function in the tables, through their locator.
+MUST_USE struct error *annotate_open_recorded(const struct tables *tables,
+                                              const struct hot_function *function,
+                                              struct chosen_function *out);
