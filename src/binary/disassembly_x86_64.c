@@ -64,6 +64,29 @@ static void mark_indirect(struct instruction *instruction)
     space[1] = '*';
 }
 
+// Zydis says "jnbe" where compilers and objdump say "ja".
+static void respell_condition(struct instruction *instruction)
+{
+    static const char *const stems[] = {"j", "set", "cmov"};
+    static const char *const conditions[][2] = {
+        {"z ", "e "},   {"nz ", "ne "}, {"nb ", "ae "},
+        {"nbe ", "a "}, {"nl ", "ge "}, {"nle ", "g "},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(stems); i++) {
+        if (strncmp(instruction->text, stems[i], strlen(stems[i])) != 0)
+            continue;
+        char *at = instruction->text + strlen(stems[i]);
+        for (size_t j = 0; j < ARRAY_LENGTH(conditions); j++) {
+            size_t old = strlen(conditions[j][0]), new = strlen(conditions[j][1]);
+            if (strncmp(at, conditions[j][0], old) == 0) {
+                memmove(at + new, at + old, strlen(at + old) + 1);
+                memcpy(at, conditions[j][1], new);
+                return;
+            }
+        }
+    }
+}
+
 void disassemble_x86_64(const struct binary_code *code, size_t size, enum syntax syntax,
                         struct disassembly *out)
 {
@@ -83,6 +106,7 @@ void disassemble_x86_64(const struct binary_code *code, size_t size, enum syntax
             ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
                                             decoded.operand_count_visible, next.text,
                                             sizeof(next.text), next.address, NULL);
+            respell_condition(&next);
             if (decoded.raw.imm[0].is_relative)
                 next.target = next.address + next.size + (uint64_t)decoded.raw.imm[0].value.s;
             else if (syntax == SYNTAX_ATT && (next.flow == FLOW_CALL || next.flow == FLOW_JUMP))

@@ -39,7 +39,7 @@ struct unit {
 };
 
 struct dwarf_lines {
-    struct elf_file *file;
+    struct binary *binary;
     Dwarf *dwarf;
     ranges code; // of units
     VECTOR(struct unit) units;
@@ -281,7 +281,7 @@ struct dwarf_lines *dwarf_lines_open(struct binary *binary)
         return NULL;
     }
     struct dwarf_lines *lines = NEW(struct dwarf_lines);
-    lines->file = file;
+    lines->binary = binary;
     lines->dwarf = dwarf;
     vector_push(&lines->scopes, (struct scope){0});
     list_units(lines);
@@ -330,7 +330,7 @@ const struct dwarf_place *dwarf_lines_at(struct dwarf_lines *lines, uint64_t pla
 {
     *count = lines->places.count = 0;
     uint64_t address;
-    const struct range *range = elf_file_address_of(lines->file, place, &address)
+    const struct range *range = binary_address_of(lines->binary, place, &address)
                                     ? ranges_find(&lines->code, address)
                                     : NULL;
     if (!range)

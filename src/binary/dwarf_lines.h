@@ -1,6 +1,6 @@
 // What a binary's DWARF says of its code: source lines, and the functions that were inlined.
 //
-// Places are file offsets, as in binary.h. Each compilation unit is indexed once, when a place in
+// Places are as in binary.h. Each compilation unit is indexed once, when a place in
 // it is first asked for, so it is cheap to ask for every instruction of a function in turn.
 #pragma once
 

@@ -117,7 +117,7 @@ static void print_line(const struct layout *layout, const struct annotation_line
     fputc('\n', out);
 }
 
-// Operands start in one column.
+// Operands start in one column, unless a prefix is in the way.
 static void print_operation(const struct layout *layout, const struct annotation_row *row,
                             bool stays_inside)
 {
@@ -125,7 +125,8 @@ static void print_operation(const struct layout *layout, const struct annotation
     fprintf(layout->out, "%.*s", (int)length, row->text);
     if (!row->text[length])
         return;
-    pad(length, MNEMONIC_WIDTH, layout->out);
+    if (strncmp(row->text, "rep", 3) != 0 && strncmp(row->text, "lock", 4) != 0)
+        pad(length, MNEMONIC_WIDTH, layout->out);
     const char *operands = row->text + length;
     if (stays_inside) {
         fprintf(layout->out, "%.*s", (int)(strlen(operands) - strlen(row->target)), operands);
