@@ -51,7 +51,7 @@ static void compare_with(const char *objdump, const char *path)
     assert_ok(disassembly_read(binary, text.header.sh_offset, text.header.sh_size, &code));
 
     AUTO_FREE char *command = memory_format("%s -dz -j .text --no-show-raw-insn %s", objdump, path);
-    FILE *listing = popen(command, "r");
+    FILE *listing = popen(command, "r"); // NOLINT(cert-env33-c): the command is our own
     assert_non_null(listing);
     size_t count = 0;
     for (char line[1024]; fgets(line, sizeof(line), listing);) {
