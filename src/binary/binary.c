@@ -287,13 +287,7 @@ bool binary_place_of(struct binary *binary, uint64_t address, uint64_t *out)
         *out = address + binary->shift;
         return is_placed;
     }
-    vector_each (segment, &binary->file->segments) {
-        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
-            *out = address - segment->p_vaddr + segment->p_offset;
-            return true;
-        }
-    }
-    return false;
+    return elf_file_offset_of(binary->file, address, out);
 }
 
 bool binary_find_function(struct binary *binary, uint64_t place, struct binary_function *out)
@@ -366,6 +360,14 @@ struct error *binary_read_code(struct binary *binary, uint64_t place, uint64_t s
     TRY(copy_code(binary, address, bytes, size));
     *out = (struct binary_code){arch, address, TAKE(bytes)};
     return NULL;
+}
+
+const struct symbols *binary_symbols(struct binary *binary)
+{
+    await_reader(binary);
+    if (!binary->has_read_symbols)
+        read_symbols(binary);
+    return &binary->symbols;
 }
 
 struct elf_file *binary_elf_file(struct binary *binary)

@@ -16,6 +16,7 @@
 struct binary;
 struct debug_places;
 struct jit_map;
+struct symbols;
 
 struct binary_section {
     const char *name;
@@ -88,6 +89,9 @@ bool binary_find_function(struct binary *binary, uint64_t place, struct binary_f
 // Steps through the functions that have symbols, by place. Aliases come one after another. Start
 // with a `cursor` of 0.
 bool binary_next_symbol(struct binary *binary, size_t *cursor, struct binary_symbol *out);
+
+// The same with their mangled names and the addresses that the binary's own tables use.
+const struct symbols *binary_symbols(struct binary *binary);
 
 // Between places and the addresses that the binary's own tables use. False outside the binary.
 bool binary_address_of(struct binary *binary, uint64_t place, uint64_t *out);

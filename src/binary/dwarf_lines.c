@@ -353,3 +353,95 @@ const struct dwarf_place *dwarf_lines_at(struct dwarf_lines *lines, uint64_t pla
     *count = lines->places.count;
     return lines->places.items;
 }
+
+static bool ends_with_components(const char *path, const char *end)
+{
+    size_t size = strlen(path), end_size = strlen(end);
+    return size >= end_size && strcmp(path + size - end_size, end) == 0 &&
+           (size == end_size || path[size - end_size - 1] == '/');
+}
+
+static bool is_file(struct unit *unit, const char *path, const char *file)
+{
+    if (!path || strcmp(basename(path), basename(file)) != 0)
+        return false;
+    const char *folder = path[0] == '/' ? NULL : text_of(&unit->entry, DW_AT_comp_dir);
+    AUTO_FREE char *whole = folder ? memory_format("%s/%s", folder, path) : memory_string(path);
+    return ends_with_components(whole, file);
+}
+
+static bool unit_has_file(struct unit *unit, const char *file)
+{
+    Dwarf_Files *files;
+    size_t count;
+    if (dwarf_getsrcfiles(&unit->entry, &files, &count) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (is_file(unit, dwarf_filesrc(files, i, NULL, NULL), file))
+            return true;
+    return false;
+}
+
+// A statement may start at the first instruction of a call that is inlined in it. So its scope is
+// not the innermost, but the one that is declared last before its line.
+static uint32_t scope_of_line(struct dwarf_lines *lines, struct unit *unit, uint64_t address,
+                              const char *file, int line)
+{
+    const struct range *range = ranges_find(&unit->code, address);
+    uint32_t best = 0, id = range ? range->item : 0;
+    for (int best_line = 0; id; id = lines->scopes.items[id].parent) {
+        Dwarf_Die *entry = &lines->scopes.items[id].entry;
+        int declared;
+        if (dwarf_decl_line(entry, &declared) == 0 && declared <= line && declared > best_line &&
+            is_file(unit, dwarf_decl_file(entry), file)) {
+            best = id;
+            best_line = declared;
+        }
+        if (dwarf_tag(entry) != DW_TAG_inlined_subroutine)
+            break;
+    }
+    return best ? best : id;
+}
+
+static void find_in_unit(struct dwarf_lines *lines, struct unit *unit, const char *file,
+                         uint32_t line, struct dwarf_statements *out)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    if (dwarf_getsrclines(&unit->entry, &rows, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        bool is_statement, is_end;
+        int number;
+        Dwarf_Addr address;
+        uint64_t place;
+        if (dwarf_lineno(row, &number) || (uint32_t)number < line ||
+            dwarf_linebeginstatement(row, &is_statement) || !is_statement ||
+            dwarf_lineendsequence(row, &is_end) || is_end || dwarf_lineaddr(row, &address) ||
+            !is_file(unit, dwarf_linesrc(row, NULL, NULL), file) ||
+            !ranges_find(&lines->code, address) || !binary_place_of(lines->binary, address, &place))
+            continue;
+        if ((uint32_t)number == line) {
+            struct unit *indexed = index_unit(lines, unit->contents);
+            uint32_t copy = scope_of_line(lines, indexed, address, file, number);
+            vector_push(&out->all, (struct dwarf_statement){place, copy});
+        } else if (!out->next_line || (uint32_t)number < out->next_line) {
+            out->next_line = (uint32_t)number;
+        }
+    }
+}
+
+void dwarf_lines_find(struct dwarf_lines *lines, const char *file, uint32_t line,
+                      struct dwarf_statements *out)
+{
+    if (strncmp(file, "./", 2) == 0)
+        file += 2;
+    for (size_t i = 0; i < lines->units.count; i++) {
+        struct unit unit = lines->units.items[i];
+        if (unit_has_file(&unit, file)) {
+            out->has_file = true;
+            find_in_unit(lines, &unit, file, line, out);
+        }
+    }
+}

@@ -4,6 +4,7 @@
 // it is first asked for, so it is cheap to ask for every instruction of a function in turn.
 #pragma once
 
+#include "base/vector.h"
 #include "binary/binary.h"
 
 struct dwarf_lines;
@@ -22,3 +23,19 @@ void dwarf_lines_free(struct dwarf_lines *lines);
 // The line of the instruction at `place`, then that of each inlined call that led there. None if
 // the DWARF does not cover it. The array is valid until the next call.
 const struct dwarf_place *dwarf_lines_at(struct dwarf_lines *lines, uint64_t place, size_t *count);
+
+struct dwarf_statement {
+    uint64_t place;
+    uint32_t copy; // the same for all that are in one function, or in one inlined call of it
+};
+
+// Zeroed, it is empty. The caller frees the vector.
+struct dwarf_statements {
+    VECTOR(struct dwarf_statement) all;
+    bool has_file;
+    uint32_t next_line; // the nearest later one that has code, or 0
+};
+
+// Where the statements of a line start. `file` is a path, or its last components.
+void dwarf_lines_find(struct dwarf_lines *lines, const char *file, uint32_t line,
+                      struct dwarf_statements *out);

@@ -140,6 +140,17 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
     return false;
 }
 
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+    vector_each (segment, &file->segments) {
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
+            *offset = address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
 size_t elf_file_copy(const struct elf_file *file, uint64_t offset, void *buffer, size_t size)
 {
     if (!file->image) {

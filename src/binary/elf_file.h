@@ -41,6 +41,7 @@ struct bytes elf_file_build_id(struct elf_file *file);
 
 // The address that the byte at `offset` was linked for.
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
 // Copies up to `size` bytes, and returns how many there were.
 size_t elf_file_copy(const struct elf_file *file, uint64_t offset, void *buffer, size_t size);

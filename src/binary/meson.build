@@ -11,3 +11,6 @@ libraries += [dependency('liblzma'), dependency('libdebuginfod').partial_depende
 
 sources += files('disassembly.c', 'disassembly_aarch64.c', 'disassembly_x86_64.c', 'kcore.c')
 libraries += cc.find_library('Zydis')
+
+sources += files('function_body.c', 'function_names.c', 'probe_aarch64.c', 'probe_point.c',
+                 'probe_x86_64.c', 'usdt.c')

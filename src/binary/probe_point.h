@@ -26,6 +26,28 @@ enum probe_role {
     PROBE_STARTS = 1 << 2,
 };
 
+#define PROBE_NO_REGISTER 0xff
+#define PROBE_PART_LIMIT 4
+
+enum probe_test_kind {
+    PROBE_ALWAYS,
+    PROBE_IF_FLAGS,   // meet the x86-64 condition code `operand`
+    PROBE_IF_CLEAR,   // all the bits of `operand`
+    PROBE_IF_SET,     // any of them
+    PROBE_IF_OUTSIDE, // the register points into none of `parts`
+};
+
+// Whether a jump leaves its function, from the value of one register.
+struct probe_test {
+    enum probe_test_kind kind;
+    uint8_t register_number;
+    uint64_t operand;
+    struct {
+        uint64_t distance; // from the point, modulo 2^64
+        uint64_t size;
+    } parts[PROBE_PART_LIMIT];
+};
+
 // Owns its strings.
 struct probe_point {
     enum probe_class class;
@@ -34,6 +56,12 @@ struct probe_point {
     uint64_t offset;    // in the file, or from the symbol
     uint64_t semaphore; // the offset in the file of a USDT probe's counter, or 0
     uint64_t registers; // that probe_point_read() needs, as a mask of perf's numbers
+
+    // For probe_point_read(). A register counts only if it is among `registers`.
+    uint8_t frame_register;
+    uint8_t coroutine_register;
+    int32_t frame_offset;
+    struct probe_test exit_test;
 };
 
 struct probe_context {

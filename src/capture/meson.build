@@ -2,6 +2,9 @@ sources += files(
   'capture.c',
   'counting.c',
   'host.c',
+  'location.c',
+  'location_search.c',
+  'location_syntax.c',
   'merge.c',
   'placement.c',
   'sampling.c',
@@ -9,4 +12,5 @@ sources += files(
   'queue.c',
   'readers.c',
   'supervisor.c',
+  'target_files.c',
 )
