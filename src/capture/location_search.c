@@ -7,7 +7,7 @@
 #include "binary/probe_machine.h"
 #include "binary/usdt.h"
 
-#define LISTED_LIMIT 12
+#define LISTED_LIMIT 24
 
 // Words for a message, with commas between them.
 struct listing {

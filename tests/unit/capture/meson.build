@@ -1,0 +1,1 @@
+units += ['location', 'location_syntax']
