@@ -7,6 +7,7 @@
 #include "binary/binary.h"
 #include "capture/host.h"
 #include "capture/merge.h"
+#include "capture/probes/meter.h"
 #include "capture/supervisor.h"
 #include "kernel/opened.h"
 
@@ -24,6 +25,8 @@ struct capture {
     const struct capture_settings *settings;
     struct tables *tables;
     struct sink *sink;
+    struct sink decoded; // shows the meter what passes
+    char **command;
 
     struct supervisor supervisor;
     struct target target;
@@ -34,6 +37,7 @@ struct capture {
     struct decoder_host host;
     struct decoder *decoder;
     struct merge *merge;
+    struct meter *meter; // NULL until there is a span
 
     bool has_baseline;
     struct totals baseline;
@@ -56,10 +60,12 @@ static struct error *open_event(struct capture *capture, size_t index)
         .cpus = event->cpus,
         .is_delayed = event->is_delayed,
     };
+    const struct tables *tables = capture->tables;
     return error_context(opened_open(&capture->opened[index], &event->channel.attributes,
                                      &capture->target, &options),
                          "cannot record %s",
-                         capture->tables->sources.items[event->channel.source].name);
+                         tables->sources.count ? tables->sources.items[event->channel.source].name
+                                               : "the target");
 }
 
 static void enable_events(struct capture *capture, bool are_delayed)
@@ -100,8 +106,17 @@ static struct error *connect_events(struct capture *capture)
     return NULL;
 }
 
-static void start_decoder(struct capture *capture, char **command)
+static struct error *take_decoded(struct sink *sink, const struct event *event)
 {
+    struct capture *capture = CONTAINER_OF(sink, struct capture, decoded);
+    if (capture->meter)
+        meter_note(capture->meter, event);
+    return sink_take(capture->sink, event);
+}
+
+static void start_decoder(struct capture *capture)
+{
+    char **command = capture->command;
     struct origin *origin = &capture->tables->origin;
     host_describe(origin);
     origin->call_graph = capture->plan.call_graph;
@@ -117,7 +132,7 @@ static void start_decoder(struct capture *capture, char **command)
         .has_no_swap = !proc_has_swap(),
         .sees_switches = !capture->settings->skips_faults,
     };
-    capture->decoder = decoder_new(&settings, capture->tables, capture->sink);
+    capture->decoder = decoder_new(&settings, capture->tables, &capture->decoded);
     capture->merge = merge_new(&capture->target.cpus, &capture->plan, capture->readers,
                                capture->decoder, capture->sink);
 }
@@ -150,10 +165,26 @@ static struct error *begin(struct capture *capture)
     return decoder_tick(capture->decoder, origin->start_time);
 }
 
-static struct error *start(struct capture *capture, char **command)
+struct error *capture_add_span(struct capture *capture, const struct span_request *request,
+                               span_id *out)
+{
+    struct meter_run run = {
+        capture->settings, capture->command, &capture->target, &capture->supervisor.child,
+        capture->decoder,  capture->tables,  capture->sink,    readers_wake_fd(capture->readers)};
+    if (!capture->meter)
+        TRY(meter_new(&run, &capture->meter));
+    return meter_add(capture->meter, request, out);
+}
+
+struct error *capture_set_span_active(struct capture *capture, span_id span, bool is_active)
+{
+    return meter_set_active(capture->meter, span, is_active);
+}
+
+static struct error *start(struct capture *capture)
 {
     const struct capture_settings *settings = capture->settings;
-    TRY(supervisor_init(&capture->supervisor, command, settings->takes_standard_output));
+    TRY(supervisor_init(&capture->supervisor, capture->command, settings->takes_standard_output));
     TRY(target_init(&capture->target, &settings->target, capture->supervisor.child.pid));
     capture->kernel = binary_from_kallsyms("/proc/kallsyms");
     binary_read_ahead(capture->kernel);
@@ -161,9 +192,11 @@ static struct error *start(struct capture *capture, char **command)
     TRY(readers_open(&capture->target.cpus, &capture->plan, settings->ring_size,
                      &capture->readers));
     TRY(open_events(capture));
-    start_decoder(capture, command);
+    start_decoder(capture);
     TRY(connect_events(capture));
     TRY(readers_start(capture->readers));
+    vector_each (request, &settings->spans.requests)
+        TRY(capture_add_span(capture, request, &(span_id){0}));
     return begin(capture);
 }
 
@@ -171,8 +204,8 @@ struct error *capture_start(const struct capture_settings *settings, char **comm
                             struct tables *tables, struct sink *sink, struct capture **out)
 {
     struct capture *capture = NEW(struct capture);
-    *capture = (struct capture){.settings = settings, .tables = tables, .sink = sink};
-    struct error *error = start(capture, command);
+    *capture = (struct capture){settings, tables, sink, {take_decoded}, command};
+    struct error *error = start(capture);
     if (error)
         capture_close(capture);
     else
@@ -194,7 +227,8 @@ static struct error *end_segment_if_full(struct capture *capture)
 struct error *capture_step(struct capture *capture)
 {
     int wake_fd = readers_wake_fd(capture->readers);
-    supervisor_wait(&capture->supervisor, wake_fd, ROUND_MILLISECONDS);
+    supervisor_wait(&capture->supervisor, capture->meter ? meter_fd(capture->meter) : wake_fd,
+                    ROUND_MILLISECONDS);
     if (supervisor_is_done(&capture->supervisor))
         return NULL;
     eventfd_read(wake_fd, &(eventfd_t){0});
@@ -205,6 +239,8 @@ struct error *capture_step(struct capture *capture)
 
     uint64_t until;
     TRY(merge_round(capture->merge, false, &until));
+    if (capture->meter)
+        TRY(meter_step(capture->meter));
     if (until < capture->last_tick + TICK_INTERVAL)
         return NULL;
     capture->last_tick = until;
@@ -224,7 +260,8 @@ static bool read_totals(struct capture *capture, struct totals *out)
 {
     if (capture->target.kind == TARGET_COMMAND) {
         *out = child_totals(&capture->supervisor.child);
-        return !capture->settings->target.skips_children;
+        // To a tracer, wait() gives the totals of a thread's process again at each thread's exit.
+        return !capture->settings->target.skips_children && !capture->meter;
     }
     if (!capture->has_baseline || !target_read_totals(&capture->target, out))
         return false;
@@ -270,6 +307,8 @@ struct error *capture_stop(struct capture *capture)
 
     uint64_t until;
     TRY(merge_round(capture->merge, true, &until));
+    if (capture->meter)
+        TRY(meter_finish(capture->meter));
     TRY(send_unreported_loss(capture, end));
     if (has_totals)
         TRY(send_totals(capture, end, &totals));
@@ -280,6 +319,8 @@ struct error *capture_stop(struct capture *capture)
 
 int capture_close(struct capture *capture)
 {
+    if (capture->meter)
+        meter_free(capture->meter);
     close_events(capture);
     free(capture->opened);
     if (capture->merge)

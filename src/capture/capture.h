@@ -16,6 +16,14 @@ MUST_USE struct error *capture_start(const struct capture_settings *settings, ch
 // Waits a few milliseconds at most, and sends the events that have come.
 MUST_USE struct error *capture_step(struct capture *capture);
 
+// Starts to measure a span, which becomes a row of the tables. After a failure the run goes on.
+MUST_USE struct error *capture_add_span(struct capture *capture, const struct span_request *request,
+                                        span_id *out);
+
+// Takes a span's probes out of the target, or puts them back.
+MUST_USE struct error *capture_set_span_active(struct capture *capture, span_id span,
+                                               bool is_active);
+
 // Whether the target has exited, or a signal or the timeout has ended the run.
 bool capture_is_done(struct capture *capture);
 

@@ -51,7 +51,7 @@ static struct error *parse_prefixed(const char *pattern, struct location_syntax 
 {
     if (out->form == FORM_KERNEL) {
         TRY(parse_offset(out));
-        return out->is_return && out->number ? error_usage(RETURN " takes no offset") : NULL;
+        return out->is_return && out->number ? error_usage("%s takes no offset", RETURN) : NULL;
     }
     const char *colon = strchr(out->name, ':');
     if (!colon || colon == out->name || !colon[1] || strchr(colon + 1, ':') ||

@@ -4,9 +4,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "capture/location.h"
 #include "kernel/events.h"
 #include "kernel/target.h"
 #include "model/origin.h"
+#include "model/span.h"
 
 struct stack_settings {
     bool is_chosen; // otherwise DWARF
@@ -26,10 +28,19 @@ struct sampling_settings {
     bool skips_kernel;
 };
 
+struct span_settings {
+    VECTOR(struct span_request) requests; // to measure from the start
+    VECTOR(const char *) events;          // lists of counters, as -e takes them
+    enum span_method method;
+    bool avoids_ptrace;
+    void (*notice)(const char *format, ...) PRINTF_LIKE(1, 2); // must be set, if there are spans
+};
+
 struct capture_settings {
     struct target_settings target;
     struct stack_settings stacks;
     struct sampling_settings sampling;
+    struct span_settings spans;
     bool skips_faults;
     bool wants_cgroups;
     size_t ring_size;           // of each CPU, in bytes; 0 to fit the locked-memory limit

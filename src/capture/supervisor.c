@@ -68,7 +68,7 @@ void supervisor_wait(struct supervisor *supervisor, int fd, int milliseconds)
         if (signal.ssi_signo != SIGCHLD) {
             supervisor->stop_signal = (int)signal.ssi_signo;
             supervisor->is_from_terminal = signal.ssi_code == SI_KERNEL;
-        } else if (supervisor->child.pid) {
+        } else {
             child_reap(&supervisor->child);
         }
     }

@@ -2,6 +2,7 @@ sources += files(
   'annotate.c',
   'annotate_subject.c',
   'command.c',
+  'delta.c',
   'doctor.c',
   'event_options.c',
   'filter_options.c',

@@ -49,6 +49,8 @@ void recorder_settings_deinit(struct recorder_settings *settings)
 {
     target_settings_deinit(&settings->capture.target);
     event_list_deinit(&settings->capture.sampling.events);
+    vector_deinit(&settings->capture.spans.requests);
+    vector_deinit(&settings->capture.spans.events);
 }
 
 #define AT(member) offsetof(struct recorder_settings, member)

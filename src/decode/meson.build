@@ -3,6 +3,7 @@ sources += files(
   'decoder.c',
   'faults.c',
   'mappings.c',
+  'passes.c',
   'records.c',
   'replay.c',
   'sample.c',

@@ -82,6 +82,15 @@ struct error *child_release(struct child *child)
     return error;
 }
 
+static void take_stop(struct child *child, int tid, int status)
+{
+    struct stop stop = tracer_examine(tid, status);
+    if (child->on_stop)
+        child->on_stop->handle(child->on_stop, &stop);
+    else
+        tracer_release(&stop);
+}
+
 bool child_reap(struct child *child)
 {
     for (;;) {
@@ -90,6 +99,10 @@ bool child_reap(struct child *child)
         pid_t pid = wait4(-1, &status, WNOHANG, &usage);
         if (pid <= 0)
             return pid == 0;
+        if (WIFSTOPPED(status)) {
+            take_stop(child, pid, status);
+            continue;
+        }
         struct totals totals = totals_from_rusage(&usage);
         totals_add(&child->reaped, &totals);
         if (pid == child->pid) {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "kernel/proc.h"
+#include "kernel/tracer.h"
 
 // What we change in our own process, and the command must not inherit.
 struct inheritance {
@@ -17,8 +18,14 @@ struct inheritance {
     bool loses_standard_output; // and writes to standard error instead
 };
 
+// Is told of the stops of traced tasks, which wait() reports along with exits, and resumes them.
+struct stop_handler {
+    void (*handle)(struct stop_handler *handler, const struct stop *stop);
+};
+
 struct child {
-    pid_t pid; // 0 if there is none
+    struct stop_handler *on_stop; // NULL lets them go
+    pid_t pid;                    // 0 if there is none
     const char *name;
     int socket;
     struct rusage *before_exec; // shared with it until then

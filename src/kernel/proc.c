@@ -142,6 +142,12 @@ int proc_process_of(int tid)
     return status ? (int)labelled_number(status, "\nTgid:") : -1;
 }
 
+int proc_tracer_of(int tid)
+{
+    AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+    return status ? (int)labelled_number(status, "\nTracerPid:") : 0;
+}
+
 bool proc_read_totals(int id, bool is_one_thread, struct totals *out)
 {
     AUTO_FREE char *directory =

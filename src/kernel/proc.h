@@ -45,6 +45,9 @@ void proc_add_descendants(struct id_list *pids);
 // The process that a thread belongs to, or -1 if there is no such thread.
 int proc_process_of(int tid);
 
+// The process that traces a thread; 0 if there is none.
+int proc_tracer_of(int tid);
+
 // A process with the children that it has reaped, or else one thread alone. False if it is gone.
 bool proc_read_totals(int id, bool is_one_thread, struct totals *out);
 

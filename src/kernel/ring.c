@@ -21,11 +21,16 @@ struct error *ring_open(struct ring *ring, int cpu, size_t size, size_t watermar
     owner.clockid = CLOCK_MONOTONIC;
     owner.watermark = 1;
     owner.wakeup_watermark = (uint32_t)watermark;
-    AUTO_CLOSE int fd = perf_open(&owner, 0, cpu, -1, 0);
+    int fd = perf_open(&owner, 0, cpu, -1, 0);
     if (fd < 0)
         return error_new("cannot open perf events on CPU %d: %s", cpu,
                          perf_explain_open(-fd, &owner, 0).text);
+    return ring_map(ring, fd, size, watermark);
+}
 
+struct error *ring_map(struct ring *ring, int event, size_t size, size_t watermark)
+{
+    AUTO_CLOSE int fd = event;
     size_t page = (size_t)getpagesize();
     uint8_t *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED) {

@@ -1,4 +1,4 @@
-// One CPU's buffer of records, which the kernel fills and one thread at a time drains.
+// A buffer of records, which the kernel fills and one thread at a time drains.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -24,6 +24,9 @@ struct ring {
 // `size` is a power of two, and at least a page. Events that use it must be on CLOCK_MONOTONIC.
 // The error's code is EPERM if the locked-memory limit is in the way.
 MUST_USE struct error *ring_open(struct ring *ring, int cpu, size_t size, size_t watermark);
+
+// The same on an event of the caller's, which it takes over.
+MUST_USE struct error *ring_map(struct ring *ring, int event, size_t size, size_t watermark);
 void ring_close(struct ring *ring);
 
 // The bytes of ring that this process may expect to lock, or SIZE_MAX.

@@ -1,0 +1,196 @@
+#include "capture/probes/calibration.h"
+
+#include <sys/syscall.h>
+
+#include "base/arch.h"
+#include "base/memory.h"
+#include "capture/probes/empty_pairs.h"
+#include "capture/probes/placing.h"
+
+enum {
+    WARM_UP_PAIRS = 8,
+    PAIRS = 64,
+};
+
+// As near to an empty function as the kernel has, and one that we can call.
+#define KERNEL_FUNCTION (ARCH_HOST == ARCH_X86_64 ? "__x64_sys_getppid" : "__arm64_sys_getppid")
+
+static void call_kernel(void)
+{
+    syscall(SYS_getppid);
+}
+
+static struct probe point_at(struct calibration *calibration, size_t index, const char *name,
+                             uint64_t offset)
+{
+    calibration->points[index] = (struct probe_point){.class = calibration->class,
+                                                      .roles = index ? PROBE_ENDS : PROBE_STARTS,
+                                                      .name = (char *)name,
+                                                      .offset = offset};
+    return (struct probe){&calibration->points[index]};
+}
+
+static struct error *place_in_user_code(struct calibration *calibration,
+                                        struct dynamic_probes *probes, struct probe pair[2])
+{
+    struct empty_pair empty = empty_pair_of(calibration->class);
+    calibration->pass_through = empty.call;
+    const uint64_t addresses[] = {(uintptr_t)empty.call, (uintptr_t)empty.second};
+    for (size_t i = 0; i < 2; i++) {
+        pair[i] = point_at(calibration, i, "/proc/self/exe", placing_own_offset(addresses[i]));
+        pair[i].address = addresses[i];
+        calibration->points[i].registers = 1; // since a real hit has some copied
+        if (calibration->method == SPAN_UPROBE)
+            TRY(placing_define(probes, pair[i].point, &pair[i].tracepoint));
+    }
+    return NULL;
+}
+
+// The kernel knows where its instructions start, so it is asked for each byte until it takes two.
+// The first few are for ftrace, whose probes are of another kind.
+static struct error *place_on_kernel_instructions(struct calibration *calibration,
+                                                  struct dynamic_probes *probes,
+                                                  struct probe pair[2])
+{
+    const uint64_t first = ARCH_HOST == ARCH_X86_64 ? 5 : 12, last = 40;
+    for (uint64_t offset = first, found = 0; found < 2; offset++) {
+        pair[found] = point_at(calibration, found, KERNEL_FUNCTION, offset);
+        struct error *error = placing_define(probes, pair[found].point, &pair[found].tracepoint);
+        if (error && offset >= last)
+            return error;
+        found += !error;
+        error_free(error);
+    }
+    return NULL;
+}
+
+static struct error *place_in_kernel(struct calibration *calibration, struct dynamic_probes *probes,
+                                     struct probe pair[2])
+{
+    if (calibration->class == PROBE_KERNEL_INSTRUCTION)
+        return place_on_kernel_instructions(calibration, probes, pair);
+    if (calibration->class == PROBE_TRACEPOINT) {
+        pair[0] = point_at(calibration, 0, "syscalls:sys_enter_getppid", 0);
+        pair[1] = point_at(calibration, 1, "syscalls:sys_exit_getppid", 0);
+    } else {
+        pair[0] = point_at(calibration, 0, KERNEL_FUNCTION, 0);
+        pair[1] = point_at(calibration, 1, KERNEL_FUNCTION, 0);
+        calibration->points[0].class = PROBE_KERNEL_ENTRY;
+    }
+    TRY(placing_define(probes, pair[0].point, &pair[0].tracepoint));
+    return placing_define(probes, pair[1].point, &pair[1].tracepoint);
+}
+
+static struct error *open_pair(struct calibration *calibration,
+                               const struct probe_group_settings *own_thread,
+                               struct dynamic_probes *probes)
+{
+    if (calibration->method == SPAN_FENTRY)
+        return fentry_open(KERNEL_FUNCTION, NULL, &calibration->fentry);
+    struct probe pair[2];
+    TRY(probe_is_in_kernel(calibration->class) ? place_in_kernel(calibration, probes, pair)
+                                               : place_in_user_code(calibration, probes, pair));
+    return probe_group_init(&calibration->group, own_thread, &(probe_list){pair, 2});
+}
+
+struct error *calibration_new(enum span_method method, enum probe_class class,
+                              const struct probe_group_settings *own_thread,
+                              struct dynamic_probes *probes, struct calibration **out)
+{
+    AUTO(calibration) struct calibration *calibration = NEW(struct calibration);
+    *calibration = (struct calibration){method, class, .pass_through = call_kernel};
+    TRY(open_pair(calibration, own_thread, probes));
+    if (!calibration_repeat(calibration) || !calibration_repeat(calibration))
+        return error_new("the probes do not fire; the PMU may have too few counters free");
+    *out = TAKE(calibration);
+    return NULL;
+}
+
+void calibration_free(struct calibration *calibration)
+{
+    if (calibration->fentry)
+        fentry_free(calibration->fentry);
+    probe_group_deinit(&calibration->group);
+    free(calibration);
+}
+
+void calibration_take_fentry_hit(void *news, const struct fentry_hit *hit)
+{
+    vector_push((news_list *)news, (struct probe_news){
+                                       PROBE_HIT,
+                                       hit->pid,
+                                       hit->tid,
+                                       {hit->time, {hit->faults}},
+                                       .roles = hit->is_exit ? PROBE_ENDS : PROBE_STARTS,
+                                       .context.ends = true,
+                                       .off_cpu = {hit->blocked, hit->preempted},
+                                   });
+}
+
+static void pass_through_pairs(struct calibration *calibration, news_list *out)
+{
+    if (!calibration->fentry)
+        probe_group_enable(&calibration->group, true);
+    for (int i = 0; i < WARM_UP_PAIRS + PAIRS; i++)
+        calibration->pass_through();
+    if (calibration->fentry) {
+        fentry_drain(calibration->fentry, calibration_take_fentry_hit, out);
+    } else {
+        probe_group_enable(&calibration->group, false);
+        probe_group_drain(&calibration->group, false, out);
+    }
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+// The instruction under the first probe is the span's own, and not part of the probe's cost.
+static void leave_own_instruction(struct calibration *calibration)
+{
+    const struct event_list *counters = calibration->group.settings.counters;
+    bool is_in_kernel = probe_is_in_kernel(calibration->class);
+    if (is_in_kernel && calibration->class != PROBE_KERNEL_INSTRUCTION)
+        return;
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct perf_event_attr *counter = &counters->items[i].attributes;
+        calibration->cost.counters[i] -=
+            counter->type == PERF_TYPE_HARDWARE &&
+            (uint32_t)counter->config == PERF_COUNT_HW_INSTRUCTIONS &&
+            !(is_in_kernel ? counter->exclude_kernel : counter->exclude_user);
+    }
+}
+
+bool calibration_repeat(struct calibration *calibration)
+{
+    AUTO_VECTOR news_list news = {0};
+    pass_through_pairs(calibration, &news);
+
+    // The latest pairs that no context switch came between.
+    uint64_t times[PAIRS], counters[SPAN_COUNTER_LIMIT][PAIRS];
+    size_t count = 0;
+    for (size_t i = news.count; i-- > 1 && count < PAIRS;) {
+        const struct probe_news *start = &news.items[i - 1], *end = &news.items[i];
+        if (start->roles != PROBE_STARTS || end->roles != PROBE_ENDS)
+            continue;
+        times[count] = end->at.time - start->at.time;
+        for (size_t c = 0; c < SPAN_COUNTER_LIMIT; c++)
+            counters[c][count] = end->at.counters[c] - start->at.counters[c];
+        count++;
+    }
+    if (count < PAIRS / 4)
+        return false;
+
+    qsort(times, count, sizeof(*times), compare_values);
+    calibration->cost.time = times[count / 2];
+    // Two thirds of a normal distribution lie within one deviation of its middle.
+    calibration->noise = (times[count * 5 / 6] - times[count / 6]) / 2;
+    for (size_t c = 0; c < SPAN_COUNTER_LIMIT; c++) {
+        qsort(counters[c], count, sizeof(*counters[c]), compare_values);
+        calibration->cost.counters[c] = counters[c][count / 2];
+    }
+    leave_own_instruction(calibration);
+    return true;
+}

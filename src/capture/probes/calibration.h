@@ -1,0 +1,33 @@
+// What one hit of a probe costs, measured by passing through an empty pair of the same kind on our
+// own thread. The cost drifts with the CPU's clock and load, so it is measured again and again.
+#pragma once
+
+#include "capture/probes/probe_group.h"
+#include "kernel/dynamic_probes.h"
+#include "kernel/fentry.h"
+
+struct calibration {
+    enum span_method method;
+    enum probe_class class;
+
+    struct meters cost;
+    uint64_t noise; // of the time of one pair, as a standard deviation
+
+    void (*pass_through)(void);
+    struct probe_point points[2];
+    struct probe_group group;
+    struct fentry *fentry; // in place of the group
+};
+
+// Makes the first measurement. `own_thread` has the counters, which the result keeps.
+MUST_USE struct error *calibration_new(enum span_method method, enum probe_class class,
+                                       const struct probe_group_settings *own_thread,
+                                       struct dynamic_probes *probes, struct calibration **out);
+void calibration_free(struct calibration *calibration);
+DEFINE_AUTO(calibration)
+
+// False, and the cost stays as it was, if the probes did not fire.
+bool calibration_repeat(struct calibration *calibration);
+
+// Appends a hit of fentry's as news, to a news_list.
+void calibration_take_fentry_hit(void *news, const struct fentry_hit *hit);

@@ -1,0 +1,76 @@
+#include "capture/probes/method.h"
+
+#include <string.h>
+
+#include "kernel/dynamic_probes.h"
+
+static const struct probe_point *find(const struct span_points *points, enum probe_class class)
+{
+    vector_each (point, &points->points) {
+        if (point->class == class)
+            return point;
+    }
+    return NULL;
+}
+
+static bool is_whole_kernel_function(const struct span_points *points)
+{
+    const struct probe_point *entry = find(points, PROBE_KERNEL_ENTRY);
+    const struct probe_point *exit = find(points, PROBE_KERNEL_RETURN);
+    return points->points.count == 2 && entry && exit && entry->roles == PROBE_STARTS &&
+           strcmp(entry->name, exit->name) == 0;
+}
+
+static struct error *choose_for_kernel(enum span_method wanted, const struct span_points *points,
+                                       bool has_more_counters, struct method_choice *out)
+{
+    bool has_kprobes = find(points, PROBE_KERNEL_ENTRY) || find(points, PROBE_KERNEL_RETURN) ||
+                       find(points, PROBE_KERNEL_INSTRUCTION);
+    enum span_method plain = has_kprobes ? SPAN_KPROBE : SPAN_TRACEPOINT;
+    bool may_use_fentry = is_whole_kernel_function(points);
+    if (wanted == SPAN_FENTRY && !may_use_fentry)
+        return error_usage("fentry measures only whole kernel functions");
+    if (wanted != SPAN_AUTOMATIC && wanted != SPAN_FENTRY && wanted != plain)
+        return error_usage("this span takes a %s, and not a %s", span_method_name(plain),
+                           span_method_name(wanted));
+
+    // fentry costs less, but reads no counter besides faults.
+    *out = (struct method_choice){wanted ? wanted : plain};
+    if (!wanted && may_use_fentry)
+        *out = has_more_counters ? (struct method_choice){SPAN_KPROBE, SPAN_FENTRY}
+                                 : (struct method_choice){SPAN_FENTRY, SPAN_KPROBE};
+    return NULL;
+}
+
+struct error *method_choose(enum span_method wanted, const struct span_points *points,
+                            const struct target *target, bool has_more_counters,
+                            struct method_choice *out)
+{
+    bool has_semaphore = false;
+    vector_each (point, &points->points) {
+        if (probe_is_in_kernel(point->class))
+            return choose_for_kernel(wanted, points, has_more_counters, out);
+        has_semaphore |= point->semaphore != 0;
+    }
+    if (wanted == SPAN_AUTOMATIC)
+        wanted = dynamic_probes_have_uprobes() ? SPAN_UPROBE : SPAN_BREAKPOINT;
+    if (wanted != SPAN_UPROBE && wanted != SPAN_BREAKPOINT)
+        return error_usage("user code takes a uprobe or a breakpoint, and not %s",
+                           span_method_name(wanted));
+    if (wanted == SPAN_BREAKPOINT && target_has_whole_cpus(target))
+        return error_new("breakpoints watch threads, not CPUs; that takes uprobes, and so root");
+    if (wanted == SPAN_BREAKPOINT && has_semaphore)
+        return error_new("this USDT probe is off until a uprobe turns it on, which takes root");
+    *out = (struct method_choice){wanted};
+    return NULL;
+}
+
+enum probe_class method_class_of(enum span_method method, const struct span_points *points,
+                                 const struct probe_point *point)
+{
+    if (method == SPAN_BREAKPOINT)
+        return PROBE_STEPPED;
+    if (!probe_is_in_kernel(point->class) || point->class == PROBE_TRACEPOINT)
+        return point->class;
+    return find(points, PROBE_KERNEL_RETURN) ? PROBE_KERNEL_RETURN : PROBE_KERNEL_INSTRUCTION;
+}

@@ -1,0 +1,146 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/reader.h"
+#include "cli/recorder.h"
+
+// The run's own rings carry only the records of tasks and mappings, and leave the rest of the
+// locked memory to the probes.
+static const size_t CONTEXT_RING_SIZE = 128 * KIB;
+
+struct settings {
+    struct recorder_settings recorder;
+    VECTOR(struct span_request) requests;
+    const char *binary; // the latest -x
+    const char *first_binary;
+};
+
+static struct error *complete_requests(struct settings *settings)
+{
+    if (!settings->requests.count)
+        return error_usage("delta needs --from and --to, or --function");
+    vector_each (request, &settings->requests) {
+        if (!request->function && !(request->from && request->to))
+            return error_usage("%s has no %s", request->from ? request->from : request->to,
+                               request->from ? "--to" : "--from");
+        if (!request->binary)
+            request->binary = settings->first_binary;
+        vector_push(&settings->recorder.capture.spans.requests, *request);
+    }
+    return NULL;
+}
+
+static struct error *measure(struct settings *settings, struct invocation *invocation)
+{
+    struct capture_settings *capture = &settings->recorder.capture;
+    TRY(complete_requests(settings));
+    if (!live_has_target(&capture->target, invocation))
+        return error_usage("delta needs a command, or one of -p, -t, -a, -C and -G");
+    capture->skips_faults = capture->stacks.is_chosen = true;
+    capture->spans.notice = reader_notice;
+    if (!capture->ring_size)
+        capture->ring_size = CONTEXT_RING_SIZE;
+    if (!settings->recorder.output)
+        settings->recorder.output = "pfprof-delta.data";
+    return recorder_run(&settings->recorder, invocation, RECORDER_SUMMARY);
+}
+
+static struct error *run(void *untyped, struct invocation *invocation)
+{
+    struct settings *settings = untyped;
+    struct error *error = measure(settings, invocation);
+    vector_deinit(&settings->requests);
+    recorder_settings_deinit(&settings->recorder);
+    return error;
+}
+
+static struct span_request *add_request(struct settings *settings)
+{
+    vector_push(&settings->requests, (struct span_request){.binary = settings->binary});
+    return vector_last(&settings->requests);
+}
+
+static struct error *option_from(const char *text, void *member)
+{
+    struct settings *settings = member;
+    struct span_request *last = settings->requests.count ? vector_last(&settings->requests) : NULL;
+    (last && last->to && !last->from ? last : add_request(settings))->from = text;
+    return NULL;
+}
+
+static struct error *option_to(const char *text, void *member)
+{
+    struct settings *settings = member;
+    struct span_request *last = settings->requests.count ? vector_last(&settings->requests) : NULL;
+    (last && last->from && !last->to ? last : add_request(settings))->to = text;
+    return NULL;
+}
+
+static struct error *option_function(const char *text, void *member)
+{
+    add_request(member)->function = text;
+    return NULL;
+}
+
+static struct error *option_binary(const char *text, void *member)
+{
+    struct settings *settings = member;
+    settings->binary = text;
+    if (!settings->first_binary)
+        settings->first_binary = text;
+    return NULL;
+}
+
+static struct error *option_counters(const char *text, void *member)
+{
+    vector_push(&((struct span_settings *)member)->events, text);
+    return NULL;
+}
+
+static struct error *option_method(const char *text, void *member)
+{
+    const char *names[SPAN_METHOD_COUNT + 1] = {0};
+    enum span_method *method = member;
+    for (*method = 0; *method < SPAN_METHOD_COUNT; ++*method) {
+        names[*method] = span_method_name(*method);
+        if (strcmp(text, names[*method]) == 0)
+            return NULL;
+    }
+    return text_not_among(text, "a method", names);
+}
+
+#define AT(member) offsetof(struct settings, recorder.member)
+
+static const struct option_row rows[] = {
+    {0, "from", "LOCATION", "where a span starts, as in f+0x12, file.c:40 or kernel:f",
+     option_from},
+    {0, "to", "LOCATION", "where it ends", option_to},
+    {'f', "function", "NAME", "a span from a function's entry to each of its exits",
+     option_function},
+    {'x', "exec", "BINARY", "the file that holds the locations after it", option_binary},
+    {'e', "event", "EVENT,...", "counters (default: cycles and instructions, with a PMU)",
+     option_counters, AT(capture.spans)},
+    {0, "method", "METHOD", "auto, uprobe, breakpoint, kprobe or fentry", option_method,
+     AT(capture.spans.method)},
+    {0, "no-ptrace", NULL, "do not hold new threads, which may then miss their first passes",
+     option_flag, AT(capture.spans.avoids_ptrace)},
+    {'o', "output", "FILE", "the recording to write (default: pfprof-delta.data)", option_text,
+     AT(output)},
+    {0},
+};
+
+static const struct option_group options = {"Options", rows};
+
+const struct command delta_command = {
+    .name = "delta",
+    .summary = "Measures the cost from one instruction to another",
+    .usage = "(--from X --to Y | --function F)... [OPTIONS] [--] [COMMAND...]",
+    .examples = "pfprof delta --from parse+0x12 --to parse+0x48 -- ./server\n"
+                "pfprof delta --function malloc -p 4711 --timeout 5s\n"
+                "pfprof delta --function kernel:find_vma -- ./server\n",
+    .is_live = true,
+    .takes_command = true,
+    .settings_size = sizeof(struct settings),
+    .groups = {{&options, 0}, {&recorder_options, 0}, {&target_options, AT(capture.target)}},
+    .run = run,
+};

@@ -1,0 +1,251 @@
+// Each thread has meters that stand still during its probes: what the kernel read, less the
+// calibrated cost of every hit before. A pass is the difference of two such readings, and so is net
+// of any probes nested in it too.
+//
+// Open starts are kept on a stack. Where a start and its end share a frame, an end takes the start
+// of its own frame, and those above it were left by longjmp, an exception or an early exit.
+#include "decode/passes.h"
+
+#include "base/memory.h"
+#include "decode/state.h"
+
+// Starts that nothing ends must not pile up for ever.
+static const size_t DEPTH_LIMIT = 1 << 16;
+
+struct reading_at_hit {
+    span_id span;
+    int32_t tid;
+    uint64_t frame;
+    uint64_t time;
+    uint64_t own_cost;
+    struct meters net;
+    struct off_cpu off_cpu;
+    uint64_t counter_set;
+};
+
+// A thread, or a coroutine, which has only starts.
+struct runner {
+    int32_t pid;
+    VECTOR(struct reading_at_hit) starts;
+    struct meters spent;
+    struct task clock; // for its time off the CPU
+};
+
+struct passes {
+    struct decoder *decoder;
+    struct map threads;
+    struct map coroutines;
+};
+
+struct passes *passes_new(struct decoder *decoder)
+{
+    struct passes *passes = NEW(struct passes);
+    passes->decoder = decoder;
+    return passes;
+}
+
+static void runner_free(struct runner *runner)
+{
+    vector_deinit(&runner->starts);
+    free(runner);
+}
+
+static void free_runners(struct map *runners)
+{
+    map_each (entry, runners)
+        runner_free(entry->pointer);
+    map_deinit(runners);
+}
+
+void passes_free(struct passes *passes)
+{
+    free_runners(&passes->threads);
+    free_runners(&passes->coroutines);
+    free(passes);
+}
+
+static struct runner *runner_of(struct map *runners, uint64_t key, int32_t pid)
+{
+    struct runner *runner = map_get_pointer(runners, key);
+    if (!runner) {
+        runner = NEW(struct runner);
+        runner->pid = pid;
+        map_put_pointer(runners, key, runner);
+    }
+    return runner;
+}
+
+static struct event span_event(struct passes *passes, enum span_outcome outcome, int32_t pid,
+                               const struct reading_at_hit *hit)
+{
+    struct decoder *decoder = passes->decoder;
+    struct event event = event_at(EVENT_SPAN, hit->time);
+    event_set(&event, FIELD_SPAN, hit->span);
+    event_set(&event, FIELD_KIND, outcome);
+    event_set(&event, FIELD_THREAD,
+              task_thread(decoder_task(decoder, pid, hit->tid), decoder->tables));
+    return event;
+}
+
+static void remove_start(struct runner *runner, size_t index)
+{
+    struct reading_at_hit *start = &runner->starts.items[index];
+    memmove(start, start + 1, (--runner->starts.count - index) * sizeof(*start));
+}
+
+static struct error *abandon(struct passes *passes, struct runner *runner, size_t index)
+{
+    struct event event =
+        span_event(passes, SPAN_UNMATCHED, runner->pid, &runner->starts.items[index]);
+    remove_start(runner, index);
+    return sink_take(passes->decoder->sink, &event);
+}
+
+static struct error *abandon_all(struct passes *passes, struct runner *runner)
+{
+    while (runner->starts.count)
+        TRY(abandon(passes, runner, runner->starts.count - 1));
+    return NULL;
+}
+
+// Stacks grow down, so a start in a frame below that of a hit is of a call that has ended.
+static struct error *abandon_ended(struct passes *passes, struct runner *runner,
+                                   const struct reading_at_hit *hit, bool includes_own_frame)
+{
+    for (size_t i = runner->starts.count; i-- > 0;) {
+        const struct reading_at_hit *start = &runner->starts.items[i];
+        if (start->span != hit->span)
+            continue;
+        if (start->frame > hit->frame || (start->frame == hit->frame && !includes_own_frame))
+            break;
+        TRY(abandon(passes, runner, i));
+    }
+    return NULL;
+}
+
+static struct error *send_pass(struct passes *passes, const struct probe_news *news,
+                               const struct reading_at_hit *start, const struct reading_at_hit *end)
+{
+    struct event event = span_event(passes, SPAN_PASS, news->pid, end);
+    uint64_t duration = end->time - start->time;
+    bool is_one_thread = start->tid == end->tid;
+    event_set(&event, FIELD_DURATION, duration);
+    event_set(&event, FIELD_PROBE_COST,
+              is_one_thread ? duration - (end->net.time - start->net.time) : start->own_cost);
+    if (is_one_thread) {
+        event_set(&event, FIELD_BLOCKED, end->off_cpu.blocked - start->off_cpu.blocked);
+        event_set(&event, FIELD_PREEMPTED, end->off_cpu.preempted - start->off_cpu.preempted);
+    }
+
+    uint64_t counters[SPAN_COUNTER_LIMIT];
+    bool shared_its_cpu = news->counts_whole_cpu && (event.blocked || event.preempted);
+    if (is_one_thread && start->counter_set == end->counter_set && !shared_its_cpu) {
+        size_t count = passes->decoder->tables->spans.items[end->span].counters.count;
+        for (size_t i = 0; i < count; i++)
+            counters[i] = end->net.counters[i] - start->net.counters[i];
+        event.payload = (struct bytes){(const uint8_t *)counters, count * sizeof(*counters)};
+    }
+    return sink_take(passes->decoder->sink, &event);
+}
+
+static struct error *end_pass(struct passes *passes, struct runner *runner,
+                              const struct probe_news *news, const struct reading_at_hit *end)
+{
+    if (end->frame)
+        TRY(abandon_ended(passes, runner, end, false));
+    for (size_t i = runner->starts.count; i-- > 0;) {
+        struct reading_at_hit start = runner->starts.items[i];
+        if (start.span != end->span)
+            continue;
+        if (start.frame != end->frame)
+            break;
+        remove_start(runner, i);
+        return send_pass(passes, news, &start, end);
+    }
+    return NULL;
+}
+
+static struct reading_at_hit read_meters(struct runner *thread, const struct probe_news *news)
+{
+    struct reading_at_hit hit = {
+        .span = news->span,
+        .tid = news->tid,
+        .frame = news->context.frame,
+        .time = news->at.time,
+        .own_cost = news->cost->time,
+        .net.time = news->at.time - thread->spent.time,
+        .off_cpu = news->off_cpu.blocked || news->off_cpu.preempted ? news->off_cpu
+                                                                    : thread->clock.off_cpu,
+        .counter_set = news->counter_set,
+    };
+    thread->spent.time += news->cost->time;
+    for (size_t i = 0; i < SPAN_COUNTER_LIMIT; i++) {
+        hit.net.counters[i] = news->at.counters[i] - thread->spent.counters[i];
+        thread->spent.counters[i] += news->cost->counters[i];
+    }
+    return hit;
+}
+
+static struct error *take_hit(struct passes *passes, const struct probe_news *news)
+{
+    struct runner *runner = runner_of(&passes->threads, (uint32_t)news->tid, news->pid);
+    struct reading_at_hit hit = read_meters(runner, news);
+    if (news->context.coroutine)
+        runner = runner_of(&passes->coroutines,
+                           news->context.coroutine ^ hash_word((uint64_t)news->pid), news->pid);
+
+    if (news->roles & PROBE_CANCELS && hit.frame)
+        TRY(abandon_ended(passes, runner, &hit, true));
+    if (news->roles & PROBE_ENDS && news->context.ends)
+        TRY(end_pass(passes, runner, news, &hit));
+    if (!(news->roles & PROBE_STARTS))
+        return NULL;
+    if (hit.frame)
+        TRY(abandon_ended(passes, runner, &hit, true));
+    if (runner->starts.count == DEPTH_LIMIT)
+        TRY(abandon_all(passes, runner));
+    vector_push(&runner->starts, hit);
+    return NULL;
+}
+
+// Their ends may be among what was lost, so they are neither passes nor unmatched.
+static void forget_starts(struct map *runners)
+{
+    map_each (entry, runners)
+        ((struct runner *)entry->pointer)->starts.count = 0;
+}
+
+struct error *passes_take(struct passes *passes, const struct probe_news *news)
+{
+    if (news->kind == PROBE_HIT)
+        return take_hit(passes, news);
+    if (news->kind == PROBE_GAP) {
+        forget_starts(&passes->coroutines);
+        if (news->tid == -1)
+            forget_starts(&passes->threads);
+    }
+    struct runner *thread = map_get_pointer(&passes->threads, (uint32_t)news->tid);
+    if (!thread)
+        return NULL;
+    if (news->kind == PROBE_GAP) {
+        thread->starts.count = 0;
+    } else if (news->kind == PROBE_GONE) {
+        TRY(abandon_all(passes, thread));
+        map_remove(&passes->threads, (uint32_t)news->tid);
+        runner_free(thread);
+    } else if (news->kind == PROBE_RUNNING) {
+        task_switch_in(&thread->clock, news->at.time);
+    } else {
+        task_switch_out(&thread->clock, news->at.time, news->kind == PROBE_PREEMPTED);
+    }
+    return NULL;
+}
+
+struct error *passes_finish(struct passes *passes)
+{
+    map_each (entry, &passes->threads)
+        TRY(abandon_all(passes, entry->pointer));
+    map_each (entry, &passes->coroutines)
+        TRY(abandon_all(passes, entry->pointer));
+    return NULL;
+}

@@ -1,0 +1,24 @@
+// Holding a task at the moments when its probes have to be set: when it is born, when it has run
+// exec, and when it has mapped code. This is ptrace, used so that the task notices nothing. Its
+// stops arrive through wait(), and it is let go when we exit.
+#pragma once
+
+#include <stdbool.h>
+
+struct stop {
+    int tid;
+    int former_tid; // after an exec, the thread that ran it; otherwise 0
+    bool has_mapped_code;
+    int status; // as wait() gave it
+};
+
+// Without stopping it. False, with errno set, if that is refused.
+bool tracer_seize(int tid, bool follows_children);
+
+struct stop tracer_examine(int tid, int status);
+
+// To be stopped for mapped code, a task has to be stopped at each system call.
+void tracer_resume(const struct stop *stop, bool awaits_code);
+
+// For good.
+void tracer_release(const struct stop *stop);
