@@ -46,7 +46,7 @@ static bool frame_from_rules(const struct function_body *body, const struct inst
     if (!rule || rule->cfa.kind != LOCATION_REGISTER)
         return false;
     for (size_t i = 0; i < machine->perf_register_count; i++) {
-        if (machine->from_perf[i] == rule->cfa.register_number) {
+        if ((uint8_t)machine->from_perf[i] == rule->cfa.register_number) {
             *register_number = (uint8_t)i;
             *offset = rule->cfa.offset;
             return true;
@@ -84,6 +84,31 @@ static struct error *add_part(struct function_body *body, uint64_t place)
     return part->instructions.count ? NULL : error_new("%s has no code", body->name);
 }
 
+// Where neither names nor a frame tell, a cold part still shows by jumping back, or by ending in a
+// call that does not return.
+static bool behaves_as_cold_part(const struct function_body *body, uint64_t place)
+{
+    struct binary_function range;
+    AUTO_DEINIT(disassembly) struct disassembly code = {0};
+    if (body->part_count < PROBE_PART_LIMIT && binary_find_function(body->binary, place, &range))
+        error_free(disassembly_read(body->binary, range.start, range.size, &code));
+    bool may_leave = false;
+    vector_each (at, &code.instructions) {
+        if (is_jump(at) && at->target != body->entry->place && function_body_part(body, at->target))
+            return true;
+        may_leave |= at->flow == FLOW_RETURN || is_jump(at);
+    }
+    return !may_leave && code.instructions.count &&
+           vector_last(&code.instructions)->flow != FLOW_NEXT;
+}
+
+static bool goes_to_cold_part(const struct function_body *body, const struct instruction *jump)
+{
+    return function_is_cold(body->binary, jump->target) || is_known_to_have_frame(body, jump) ||
+           is_known_to_have_frame(body, &(struct instruction){.place = jump->target}) ||
+           (jump->flow == FLOW_BRANCH && behaves_as_cold_part(body, jump->target));
+}
+
 static struct error *add_cold_parts(struct function_body *body)
 {
     uint64_t cold;
@@ -92,8 +117,7 @@ static struct error *add_cold_parts(struct function_body *body)
     each_instruction(at, body)
     {
         if (is_jump(at) && at->target && !function_body_part(body, at->target) &&
-            (function_is_cold(body->binary, at->target) || is_known_to_have_frame(body, at) ||
-             is_known_to_have_frame(body, &(struct instruction){.place = at->target})))
+            goes_to_cold_part(body, at))
             TRY(add_part(body, at->target));
     }
     return NULL;
@@ -263,5 +287,5 @@ static struct error *add_if_exit(const struct function_body *body, const struct 
 struct error *function_body_exits(const struct function_body *body, function_exits *out)
 {
     each_instruction(at, body) TRY(add_if_exit(body, at, out));
-    return out->count ? NULL : error_new("%s never returns", body->name);
+    return out->count ? NULL : error_new("%s has no return and no tail call", body->name);
 }

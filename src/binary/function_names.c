@@ -63,7 +63,8 @@ static bool equal_but_for_spaces(const char *a, const char *b)
 
 static bool demangles_to(const char *mangled, const char *name)
 {
-    AUTO_FREE char *plain = demangle(mangled);
+    AUTO_FREE char *hot = demangle(mangled);
+    AUTO_FREE char *plain = cold_suffix(mangled) ? memory_format("%s" COLD, hot) : TAKE(hot);
     AUTO_FREE char *full = strchr(name, '(') ? with_parameters(mangled) : NULL;
     return equal_but_for_spaces(plain, name) || (full && equal_but_for_spaces(full, name));
 }
@@ -94,8 +95,6 @@ static enum match match(struct binary *binary, const struct symbol *symbol, cons
         AUTO_FREE char *mangled = memory_format("%.*s", (int)(suffix - symbol->name), symbol->name);
         if (!demangles_to(mangled, name))
             return MATCH_NONE;
-        if (cold_suffix(mangled))
-            return strstr(name, COLD) ? MATCH_EXACT : MATCH_NONE;
         if (strstr(mangled, ".part."))
             return MATCH_CLONE;
     }

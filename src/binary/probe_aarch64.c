@@ -26,7 +26,6 @@ static const struct pattern add_immediate = {0xffc00000, 0x91000000};
 static const struct pattern add_extended = {0xffe00000, 0x8b200000};
 static const struct pattern load_literal = {0x3b000000, 0x18000000};
 static const struct pattern exclusive = {0x3f800000, 0x08000000};
-static const struct pattern ordered_or_exclusive = {0x3f000000, 0x08000000};
 static const struct pattern exception = {0xff000000, 0xd4000000};
 static const struct pattern write_system_register = {0xfff00000, 0xd5100000};
 
@@ -66,8 +65,8 @@ static bool follows_exclusive_load(const struct disassembly *code, const struct 
 
 static const char *obstacle(const struct disassembly *code, const struct instruction *at)
 {
-    if (is(at, ordered_or_exclusive))
-        return "is an exclusive or ordered access";
+    if (is(at, exclusive))
+        return "is an exclusive access";
     if (follows_exclusive_load(code, at))
         return "lies between an exclusive load and its store";
     if (is(at, exception) || at->flow == FLOW_STOP)
