@@ -26,6 +26,10 @@ sources += files(
   'text/table.c',
   'text/verdict.c',
   'trace.c',
+  'tui/help_view.c',
+  'tui/navigator.c',
+  'tui/screen.c',
 )
 libraries += dependency('yajl')
 libraries += dependency('libtraceevent', include_type: 'system')
+libraries += dependency('ncursesw', include_type: 'system')
