@@ -1,0 +1,247 @@
+"""`pfprof delta` on user code whose passes are known, by uprobes and by hardware breakpoints."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import wait_until
+from spans import RECORDING, counts, delta
+
+PROGRAMS = Path(__file__).parents[1] / "programs"
+MILLISECOND = 1_000_000
+
+
+@pytest.fixture(params=["uprobe", "breakpoint"])
+def probing(request):
+    """Root with uprobes, and then an ordinary user with breakpoints."""
+    pfprof = request.getfixturevalue("as_root" if request.param == "uprobe" else "as_user")
+    pfprof.method = request.param
+    return pfprof
+
+
+def measure(pfprof, flags, *command):
+    (span,) = delta(pfprof, ["--method", pfprof.method, *flags], *command).spans
+    assert span["method"] == pfprof.method
+    return span
+
+
+def refusal(pfprof, *flags):
+    result = pfprof("delta", *flags, "--", "passes", "failure", status=None)
+    assert result.returncode not in (0, 7) and result.stdout == ""
+    return result.stderr
+
+
+def line_with(text):
+    lines = (PROGRAMS / "passes.c").read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if text in line]
+    return f"passes.c:{number}"
+
+
+def test_the_method_follows_privilege_and_the_recording_tells_the_same(probing):
+    result = delta(probing, ["--function", "plain"], "passes", "plain", 500)
+    (span,) = result.spans
+    assert (span["method"], *counts(span)) == (probing.method, 500, 0)
+    assert span["min_ns"] <= span["median_ns"] <= span["p99_ns"] <= span["max_ns"]
+    assert span["mean_low_ns"] <= span["mean_ns"] <= span["mean_high_ns"]
+    assert span["probe_cost_ns"] > 0 and span["hits"] == 1000
+    assert sum(row["count"] for row in span["histogram"]) == 500
+    assert span["slowest"][0]["duration_ns"] == span["max_ns"]
+    assert span["slowest"][0]["comm"] == "passes"
+    assert probing.json("summary", "-i", RECORDING)["spans"] == result.spans
+    screen = probing("summary", "-i", RECORDING).stdout
+    assert "500 passes" in screen and f"by {probing.method}" in screen
+
+
+def test_passes_and_faults_are_exact_with_migrating_threads(probing):
+    span = measure(probing, ["--function", "touch"], "passes", "threads", 50)
+    assert counts(span) == (8 * 50, 0)
+    assert span["counters"]["page-faults"] == 8 * 50 * 3
+    assert span["counter_medians"]["page-faults"] == 3
+
+    (one,) = probing.json("summary", "-i", RECORDING, "--tid", span["slowest"][0]["tid"])["spans"]
+    assert (one["count"], one["counters"]["page-faults"]) == (50, 150)
+
+
+@pytest.mark.parametrize("program", ["passes", "passes-fixed"])
+@pytest.mark.parametrize("scenario", ["fork", "exec"])
+def test_children_are_followed(probing, program, scenario):
+    span = measure(probing, ["--function", "plain"], program, scenario, 100)
+    assert counts(span) == (200, 0)
+
+
+def test_a_program_that_a_shell_starts(probing):
+    span = measure(probing, ["-x", probing.bin / "passes", "--function", "plain"],
+                   "sh", "-c", "passes plain 30; passes plain 40")
+    assert counts(span) == (70, 0)
+
+
+def test_a_shared_library(probing):
+    span = measure(probing, ["--function", "getppid"], "passes", "library", 100)
+    assert counts(span) == (100, 0)
+    assert "libc" in span["binary"]
+
+
+def test_recursion_pairs_each_level(probing):
+    span = measure(probing, ["--function", "recurse"], "passes", "recursion", 4)
+    assert counts(span) == (20, 0)
+    (outer,) = probing.json("summary", "-i", RECORDING, "--slower-than", "4900us")["spans"]
+    assert outer["count"] >= 4
+    assert span["total_ns"] > 4 * (1 + 2 + 3 + 4 + 5) * MILLISECOND * 0.99
+
+
+@pytest.mark.parametrize("function", ["leave_early", "call_tail"])
+def test_every_exit_ends_a_pass(probing, function):
+    assert counts(measure(probing, ["--function", function], "passes", "exits", 60)) == (60, 0)
+
+
+def test_a_start_that_longjmp_leaves_is_unmatched(probing):
+    span = measure(probing, ["--function", "jump_if"], "passes", "longjmp", 20)
+    assert counts(span) == (10, 10)
+    assert span["median_ns"] < 20 * MILLISECOND  # which a stale start would have taken
+
+
+def test_exceptions_unwind_through_a_span(probing):
+    result = delta(probing, ["--function", "shop::order"], "passes-thrown")
+    assert result.stdout == "25\n"
+    assert counts(result.spans[0]) == (75, 25)
+
+
+@pytest.fixture(scope="session")
+def go_program(installation):
+    if not shutil.which("go"):
+        pytest.skip("needs Go")
+    subprocess.run(["go", "build", "-o", installation / "bin/passes-go", PROGRAMS / "passes.go"],
+                   env=os.environ | {"GOCACHE": str(installation / "go")}, check=True, umask=0o022)
+    return "passes-go"
+
+
+def test_go_moves_its_stacks_under_a_span(probing, go_program):
+    result = delta(probing, ["--function", "main.work"], go_program)
+    assert result.stdout == probing.execute(go_program).stdout
+    # A goroutine that is preempted in a pass may end it on another thread.
+    passes, unmatched = counts(result.spans[0])
+    assert 180 <= passes <= 200 <= passes + unmatched
+
+
+def test_static_probes(probing):
+    span = measure(probing, ["--from", "usdt:shop:begin", "--to", "usdt:shop:end"], "passes-usdt")
+    assert counts(span) == (100, 0)
+    assert span["median_ns"] > 90_000
+
+
+def test_a_sleep_between_two_lines_is_time_off_the_cpu(probing):
+    flags = ["--from", line_with("the nap starts"), "--to", line_with("the nap is over")]
+    span = measure(probing, flags, "passes", "naps", 10)
+    assert counts(span) == (10, 0)
+    assert span["min_ns"] > 4.9 * MILLISECOND and not span["below_noise"]
+    assert 25 * MILLISECOND < span["blocked_ns"] <= span["off_cpu_ns"] <= span["total_ns"] * 1.01
+
+
+def test_offsets_and_addresses(probing):
+    symbols = probing.execute("nm", probing.bin / "passes").stdout
+    start = int(re.search(r"(\w+) T steps_10$", symbols, re.MULTILINE)[1], 16)
+    flags = ["--from", "steps_100+0x4", "--to", "steps_100+0x10",
+             "--from", hex(start), "--to", hex(start + 8)]
+    spans = delta(probing, flags, "passes", "steps", 200).spans
+    assert [counts(span) for span in spans] == [(200, 0)] * 2
+
+
+def test_a_span_that_is_never_passed_says_so(probing):
+    span = measure(probing, ["--function", "nap"], "passes", "plain")
+    assert counts(span) == (0, 0) and span["median_ns"] is None
+    assert "Never passed" in probing("summary", "-i", RECORDING).stdout
+
+
+@pytest.mark.parametrize("scenario, status", [("failure", 7), ("crash", 128 + signal.SIGTERM)])
+def test_the_target_keeps_its_output_and_status(probing, scenario, status):
+    result = delta(probing, ["--function", "plain"], "passes", scenario, 50, status=status)
+    assert result.stdout == probing.execute("passes", scenario, 50, status=None).stdout
+    assert counts(result.spans[0]) == (50, 0)
+
+
+def serve(target):
+    """Has `passes served` make one round of passes, and returns how many it has made in all."""
+    target.stdin.write("\n")
+    target.stdin.flush()
+    return int(target.stdout.readline())
+
+
+def serve_until_measured(pfprof, target):
+    def has_passes():
+        serve(target)
+        result = pfprof("summary", "--json", "-i", RECORDING, status=None)
+        spans = json.loads(result.stdout)["spans"] if result.returncode == 0 else []
+        return spans and spans[0]["count"]
+
+    wait_until(has_passes)
+
+
+def test_a_running_process(probing):
+    with probing.start("passes", "served", 10) as target:
+        assert target.stdout.readline() == "ready\n"
+        with probing.start("pfprof", "delta", "--function", "plain", "-p", target.pid) as profiler:
+            serve_until_measured(probing, target)
+            total = serve(target)
+            target.stdin.close()
+            assert (target.wait(), profiler.wait(60)) == (0, 0)
+    (span,) = probing.json("summary", "-i", RECORDING)["spans"]
+    assert 10 < span["count"] <= total and span["unmatched"] == 0
+
+
+def dynamic_events():
+    """What tracefs lists, or None if it is closed to us."""
+    script = "mount -t tracefs none /sys/kernel/tracing; cat /sys/kernel/tracing/dynamic_events"
+    result = subprocess.run(["unshare", "--mount", "sh", "-c", script], text=True,
+                            capture_output=True)
+    return result.stdout if result.returncode == 0 else None
+
+
+def test_nothing_outlives_kill_9(probing):
+    # Others may probe meanwhile, so this looks only at probes on a copy of our own.
+    program = Path(shutil.copy(probing.bin / "passes", probing.folder / "doomed"))
+
+    def our_events():
+        return [line for line in (dynamic_events() or "").splitlines() if str(program) in line]
+
+    with probing.start(program, "served", 10) as target:
+        assert target.stdout.readline() == "ready\n"
+        with probing.start("pfprof", "delta", "--function", "plain", "-p", target.pid) as profiler:
+            serve_until_measured(probing, target)
+            assert probing.method == "breakpoint" or our_events()
+            profiler.kill()
+            profiler.wait()
+            before = serve(target)
+            wait_until(lambda: not our_events())
+        assert serve(target) == before + 10
+        target.stdin.close()
+        assert target.wait() == 0
+
+
+def test_more_breakpoints_than_the_cpu_has(as_user):
+    flags = [word for step in range(0, 80, 8)
+             for word in ["--from", f"steps_100+{step}", "--to", f"steps_100+{step + 4}"]]
+    message = refusal(as_user, "--method", "breakpoint", *flags)
+    assert "breakpoints" in message and re.search(r"\b20\b", message)
+
+
+def test_a_place_inside_an_instruction_is_refused_with_its_neighbours(pfprof):
+    message = refusal(pfprof, "--from", "steps_10+6", "--to", "steps_10+12")
+    assert "steps_10+0x4" in message and "steps_10+0x8" in message
+
+
+def test_an_ambiguous_name_lists_its_candidates(pfprof):
+    symbols = pfprof.execute("nm", pfprof.bin / "passes").stdout
+    addresses = re.findall(r"(\w+) t namesake$", symbols, re.MULTILINE)
+    message = refusal(pfprof, "--function", "namesake")
+    assert len(addresses) == 2
+    assert all(hex(int(address, 16)) in message for address in addresses)
+
+
+def test_an_unknown_name(pfprof):
+    assert "no_such_function" in refusal(pfprof, "--function", "no_such_function")

@@ -1,0 +1,91 @@
+"""`pfprof delta` on kernel code, on the whole machine, and with a PMU."""
+
+import json
+
+import pytest
+
+from spans import RECORDING, counts, delta
+
+PLANTED = 2000
+
+
+def kernel_faults(pfprof, flags, pages):
+    (span,) = delta(pfprof, flags, "storm", 1, pages, 0).spans
+    assert span["lost"] == 0
+    return span
+
+
+def assert_counts_planted_faults(pfprof, flags, method):
+    """Starting a program takes faults too, and a few more or fewer each time."""
+    few, many = (kernel_faults(pfprof, flags, pages) for pages in (1, 1 + PLANTED))
+    assert many["method"] == method
+    assert many["count"] - few["count"] == pytest.approx(PLANTED, abs=15)
+    assert many["unmatched"] == 0
+    return many
+
+
+@pytest.mark.parametrize("method", ["fentry", "kprobe"])
+def test_a_kernel_function_counts_planted_faults(guest, method):
+    flags = ["--method", method, "--function", "kernel:handle_mm_fault"]
+    assert assert_counts_planted_faults(guest, flags, method)["total_ns"] > 0
+
+
+def test_between_two_kernel_instructions(guest):
+    # The function opens with ftrace's 5 bytes.
+    flags = ["--from", "kernel:handle_mm_fault+5", "--to", "kernel:__handle_mm_fault+5"]
+    assert_counts_planted_faults(guest, flags, "kprobe")
+
+
+def test_the_example_in_the_manual(guest):
+    (span,) = delta(guest, ["--function", "kernel:find_vma"], "kinds", "anon").spans
+    assert span["count"] > 0 and span["unmatched"] == 0
+
+
+def test_between_tracepoints(guest):
+    flags = ["--from", "tracepoint:syscalls:sys_enter_getppid",
+             "--to", "tracepoint:syscalls:sys_exit_getppid"]
+    (span,) = delta(guest, flags, "passes", "library", 300).spans
+    assert (span["method"], *counts(span)) == ("tracepoint", 300, 0)
+
+
+@pytest.mark.parametrize("flags, scenario", [
+    (["-x", "/bin/passes", "--function", "plain"], "plain"),
+    (["--function", "kernel:__x64_sys_getppid"], "library"),
+])
+def test_the_whole_machine(guest, flags, scenario):
+    # The passes are made by a process that is no child of pfprof's.
+    guest.sh(f"mkfifo go done; (read word <go; passes {scenario} 200; echo >done) & "
+             f"pfprof delta -a {' '.join(flags)} -- sh -c 'echo >go; read word <done'")
+    summary = guest("summary", "--json", "-i", RECORDING, "--comms", "passes").stdout
+    assert counts(json.loads(summary)["spans"][0]) == (200, 0)
+
+
+def test_kernel_code_needs_root(new_guest):
+    result = new_guest.as_user()("delta", "--function", "kernel:find_vma", "--", "true",
+                                 status=None)
+    assert result.returncode != 0 and "root" in result.stderr
+
+
+def instructions(span):
+    (median,) = [value for name, value in span["counter_medians"].items()
+                 if name.startswith("instructions")]
+    return median
+
+
+@pytest.mark.parametrize("method", ["uprobe", "breakpoint"])
+@pytest.mark.parametrize("steps", [10, 100, 1000])
+def test_instructions_in_user_code(arm_guest, method, steps):
+    pfprof = arm_guest if method == "uprobe" else arm_guest.as_user()
+    flags = ["--from", f"steps_{steps}", "--to", f"steps_{steps}+{4 * steps}"]
+    (span,) = delta(pfprof, flags, "passes", "steps", 100).spans
+    assert (span["method"], *counts(span)) == (method, 100, 0)
+    assert instructions(span) == pytest.approx(steps, abs=1)
+
+
+def test_instructions_in_kernel_code(arm_guest):
+    # Past ftrace's two instructions, and within the prologue, which has no branch.
+    flags = ["--from", "kernel:__arm64_sys_getppid+12", "--to", "kernel:__arm64_sys_getppid+28"]
+    (span,) = delta(arm_guest, flags, "passes", "library", 100).spans
+    print(f"4 instructions of the kernel count as {instructions(span)}")
+    assert counts(span) == (100, 0)
+    assert instructions(span) is not None
