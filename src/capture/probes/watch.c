@@ -115,9 +115,11 @@ static struct error *refresh(struct watch *watch, struct watched *watched)
     AUTO_VECTOR probe_list probes = probes_for(watch, watched);
     if (are_same(&probes, &watched->group.probes))
         return NULL;
+    bool had_probes = watched->group.probes.count;
     close_group(watch, watched);
     // A pass whose probes have all gone, with the run or with an exec, has no end.
-    tell(watch, watched, probes.count ? PROBE_GAP : PROBE_GONE);
+    if (had_probes)
+        tell(watch, watched, probes.count ? PROBE_GAP : PROBE_GONE);
     return probes.count ? open_group(watch, watched, &probes) : NULL;
 }
 
