@@ -47,6 +47,8 @@ static void add_pass(struct span_tally *tally, const struct tables *tables,
 {
     int64_t duration = signed_time(event->duration) - signed_time(event->probe_cost);
     distribution_add(&tally->durations, duration);
+    if (!event->preempted)
+        distribution_add(&tally->unpreempted, duration);
     add_counters(tally->counters, event);
     tally->has_waits |= event_has(event, FIELD_BLOCKED) || event_has(event, FIELD_PREEMPTED);
     tally->blocked += event->blocked;
@@ -107,6 +109,7 @@ void spans_deinit(struct spans *spans)
 {
     vector_each (tally, &spans->tallies) {
         distribution_deinit(&tally->durations);
+        distribution_deinit(&tally->unpreempted);
         distribution_deinit(&tally->costs);
         distribution_deinit(&tally->noises);
         for (size_t i = 0; i < SPAN_COUNTER_LIMIT; i++) {
@@ -209,7 +212,14 @@ struct span_figures span_figures_of(const struct span_tally *tally)
     double noise = hypot((double)figures.noise, drift);
     figures.is_below_noise = tally->costs.count && (double)figures.median < NOISE_FLOOR * noise;
     double reach = OUTLIER_DISTANCE * fmax(noise, frequencies_spread(&sorted));
-    find_mean(&figures, &sorted, figures.is_below_noise ? reach : INFINITY, drift);
+    uint64_t preempted = tally->durations.count - tally->unpreempted.count;
+    if (figures.is_below_noise || preempted >= tally->durations.count / 10) {
+        find_mean(&figures, &sorted, figures.is_below_noise ? reach : INFINITY, drift);
+    } else {
+        AUTO_VECTOR struct frequencies unpreempted = distribution_sorted(&tally->unpreempted);
+        figures.outliers = preempted;
+        find_mean(&figures, &unpreempted, INFINITY, drift);
+    }
     find_bins(&figures, &sorted, &tally->durations);
     return figures;
 }

@@ -23,7 +23,8 @@ struct span_pass {
 
 // Durations and counters are net of the probes' share, so noise can take them below 0.
 struct span_tally {
-    struct distribution durations; // one for each pass
+    struct distribution durations;   // one for each pass
+    struct distribution unpreempted; // of the passes that never waited for a CPU
     struct distribution counters[SPAN_COUNTER_LIMIT];
     uint64_t unmatched;
     uint64_t lost;  // records, any of which may have been this span's
@@ -67,9 +68,10 @@ struct span_figures {
     int64_t noise;
     uint64_t overhead; // what all the hits took from the target
 
-    // One pass says little, and the mean is the figure to read. It then leaves out `outliers`
-    // passes, which are so far from the rest that an interrupt or a preemption is the likely cause.
-    bool is_below_noise;
+    bool is_below_noise; // one pass says little, and the mean is the figure to read
+
+    // The mean leaves out preempted passes, if they are under a tenth of all. Below the noise, it
+    // also leaves out those so far from the rest that an interrupt is the likely cause.
     uint64_t outliers;
     double mean;
     double margin; // of the mean at 95% confidence, with the drift of the probes' cost

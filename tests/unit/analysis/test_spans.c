@@ -91,6 +91,23 @@ static void a_short_span_gets_a_mean_that_covers_drift(void **state)
     assert_page_has(&page, "app/11");
 }
 
+static void the_mean_leaves_out_a_rare_preemption_but_not_a_slow_pass(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    add_span(tables, "f+0x4");
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    scene_send(&summary->sink, calibration(COST, 0));
+    for (int i = 0; i < 100; i++)
+        scene_send(&summary->sink, pass(0, i ? 5000 : 105000));
+    struct event preempted = pass(0, 4 * MILLISECOND);
+    event_set(&preempted, FIELD_PREEMPTED, 3 * MILLISECOND);
+    scene_send(&summary->sink, preempted);
+
+    struct span_figures figures = span_figures_of(spans_tally(&summary->spans, 0));
+    assert_int_equal(figures.outliers, 1);
+    assert_int_equal(lround(figures.mean), 6000);
+}
+
 static void filters_go_by_the_net_duration(void **state)
 {
     AUTO(tables) struct tables *tables = scene_new();
@@ -159,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_values_stay_exact_among_many),
         cmocka_unit_test(a_short_span_gets_a_mean_that_covers_drift),
+        cmocka_unit_test(the_mean_leaves_out_a_rare_preemption_but_not_a_slow_pass),
         cmocka_unit_test(filters_go_by_the_net_duration),
         cmocka_unit_test(a_recording_keeps_spans_and_drops_what_is_out_of_range),
     };
