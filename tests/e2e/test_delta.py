@@ -124,9 +124,7 @@ def go_program(installation):
 def test_go_moves_its_stacks_under_a_span(probing, go_program):
     result = delta(probing, ["--function", "main.work"], go_program)
     assert result.stdout == probing.execute(go_program).stdout
-    # A goroutine that is preempted in a pass may end it on another thread.
-    passes, unmatched = counts(result.spans[0])
-    assert 180 <= passes <= 200 <= passes + unmatched
+    assert counts(result.spans[0]) == (200, 0)
 
 
 def test_static_probes(probing):
@@ -203,13 +201,12 @@ def dynamic_events():
 
 
 def test_nothing_outlives_kill_9(probing):
-    # Others may probe meanwhile, so this looks only at probes on a copy of our own.
-    program = Path(shutil.copy(probing.bin / "passes", probing.folder / "doomed"))
-
     def our_events():
-        return [line for line in (dynamic_events() or "").splitlines() if str(program) in line]
+        """Others may add and remove probes meanwhile."""
+        return [line for line in (dynamic_events() or "").splitlines()
+                if f"pfprof_{profiler.pid}_" in line]
 
-    with probing.start(program, "served", 10) as target:
+    with probing.start("passes", "served", 10) as target:
         assert target.stdout.readline() == "ready\n"
         with probing.start("pfprof", "delta", "--function", "plain", "-p", target.pid) as profiler:
             serve_until_measured(probing, target)
@@ -227,7 +224,8 @@ def test_more_breakpoints_than_the_cpu_has(as_user):
     flags = [word for step in range(0, 80, 8)
              for word in ["--from", f"steps_100+{step}", "--to", f"steps_100+{step + 4}"]]
     message = refusal(as_user, "--method", "breakpoint", *flags)
-    assert "breakpoints" in message and re.search(r"\b20\b", message)
+    needed, present = re.search(r"(\d+) hardware breakpoints.* has (\d+)", message).groups()
+    assert int(needed) > int(present) > 0
 
 
 def test_a_place_inside_an_instruction_is_refused_with_its_neighbours(pfprof):

@@ -1,6 +1,7 @@
 """`pfprof delta` on kernel code, on the whole machine, and with a PMU."""
 
 import json
+import re
 
 import pytest
 
@@ -30,9 +31,16 @@ def test_a_kernel_function_counts_planted_faults(guest, method):
     assert assert_counts_planted_faults(guest, flags, method)["total_ns"] > 0
 
 
+def in_prologue(pfprof, function):
+    """An instruction past ftrace's hook: the neighbour of a place that is refused."""
+    message = pfprof("delta", "--from", f"kernel:{function}+6", "--to", "kernel:find_vma",
+                     "--", "true", status=None).stderr
+    return re.search(r" and (kernel:\S+)", message)[1]
+
+
 def test_between_two_kernel_instructions(guest):
-    # The function opens with ftrace's 5 bytes.
-    flags = ["--from", "kernel:handle_mm_fault+5", "--to", "kernel:__handle_mm_fault+5"]
+    flags = ["--from", in_prologue(guest, "handle_mm_fault"),
+             "--to", in_prologue(guest, "__handle_mm_fault")]
     assert_counts_planted_faults(guest, flags, "kprobe")
 
 
