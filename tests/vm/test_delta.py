@@ -84,16 +84,24 @@ def instructions(span):
 @pytest.mark.parametrize("steps", [10, 100, 1000])
 def test_instructions_in_user_code(arm_guest, method, steps):
     pfprof = arm_guest if method == "uprobe" else arm_guest.as_user()
-    flags = ["--from", f"steps_{steps}", "--to", f"steps_{steps}+{4 * steps}"]
+    flags = ["--from", f"steps_{steps}", "--to", f"steps_{steps}+{4 * steps}",
+             "-e", "instructions:u"]
     (span,) = delta(pfprof, flags, "passes", "steps", 100).spans
     assert (span["method"], *counts(span)) == (method, 100, 0)
     assert instructions(span) == pytest.approx(steps, abs=1)
 
 
+def test_instructions_in_both_modes_are_net_of_a_uprobe(arm_guest):
+    # The kernel's path to a uprobe is not quite as long in the target as in the calibration.
+    flags = ["--from", "steps_100", "--to", "steps_100+400"]
+    (span,) = delta(arm_guest, flags, "passes", "steps", 100).spans
+    assert span["probe_counters"]["instructions"] > 1000
+    assert span["counter_medians"]["instructions"] == pytest.approx(100, abs=10)
+
+
 def test_instructions_in_kernel_code(arm_guest):
     # Past ftrace's two instructions, and within the prologue, which has no branch.
-    flags = ["--from", "kernel:__arm64_sys_getppid+12", "--to", "kernel:__arm64_sys_getppid+28"]
-    (span,) = delta(arm_guest, flags, "passes", "library", 100).spans
-    print(f"4 instructions of the kernel count as {instructions(span)}")
-    assert counts(span) == (100, 0)
-    assert instructions(span) is not None
+    flags = ["--from", "kernel:handle_mm_fault+12", "--to", "kernel:handle_mm_fault+28"]
+    (span,) = delta(arm_guest, flags, "passes", "plain").spans
+    assert span["count"] > 0
+    assert instructions(span) == pytest.approx(4, abs=1)
