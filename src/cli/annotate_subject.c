@@ -161,6 +161,13 @@ static bool choose_in_kernel(struct chosen_function *out, const char *name, uint
     return out->name != NULL;
 }
 
+bool annotate_choose_at(struct chosen_function *chosen, const char *name, uint64_t start)
+{
+    if (name && chosen->subject.is_kernel)
+        return choose_in_kernel(chosen, name, start);
+    return choose_at(chosen, start) && (!name || chosen->subject.start == start);
+}
+
 struct error *annotate_open_recorded(const struct tables *tables,
                                      const struct hot_function *function,
                                      struct chosen_function *out)
@@ -185,8 +192,7 @@ struct error *annotate_open_recorded(const struct tables *tables,
         return error_new("cannot list %s: a recording holds no code, and %s is not here as it was "
                          "recorded",
                          name, subject->path);
-    if (subject->is_kernel ? !choose_in_kernel(out, name, function->start)
-                           : !choose_at(out, function->start) || subject->start != function->start)
+    if (!annotate_choose_at(out, name, function->start))
         return error_new("cannot list %s: this copy of %s does not have it where it was recorded",
                          name, subject->path);
     return NULL;

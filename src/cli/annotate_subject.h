@@ -24,6 +24,10 @@ MUST_USE struct error *annotate_choose_in_binary(struct locator *locator, const 
 MUST_USE struct error *annotate_choose_recorded(const struct heat *heat, const char *dsos,
                                                 const char *typed, struct chosen_function *out);
 
+// Chooses, in the binary that the subject has, the function that was seen to run from `start`. With
+// no `name`, it is whichever holds that place.
+bool annotate_choose_at(struct chosen_function *chosen, const char *name, uint64_t start);
+
 // Opens the binary of a function in the tables, through their locator.
 MUST_USE struct error *annotate_open_recorded(const struct tables *tables,
                                               const struct hot_function *function,

@@ -22,4 +22,5 @@ sources += files(
   'stat.c',
   'summary.c',
   'trace.c',
+  'tui_code.c',
 )
