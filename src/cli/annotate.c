@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/annotate_subject.h"
 #include "cli/reader.h"
+#include "cli/tui_annotate.h"
 #include "views/json/annotation.h"
 #include "views/text/annotation.h"
 
@@ -11,6 +12,7 @@ struct settings {
     const char *symbol;
     const char *dsos;
     const char *binary;
+    bool is_plain;
     bool is_implied;
 };
 
@@ -56,9 +58,19 @@ static void show_each_event(struct annotation *annotation, const struct heat *he
     }
 }
 
-static struct error *list(const struct chosen_function *chosen, const struct heat *heat,
-                          const struct settings *settings)
+// The options that shape the text ask for the text.
+static bool is_interactive(const struct settings *settings)
 {
+    const struct annotation_style *style = &settings->style;
+    return !settings->is_plain && !settings->reader.json.is_wanted && !style->shows_bytes &&
+           !style->shows_samples && !style->shows_full_paths && screen_is_possible();
+}
+
+static struct error *list(const struct chosen_function *chosen, struct tables *tables,
+                          const struct heat *heat, const struct settings *settings)
+{
+    if (is_interactive(settings))
+        return tui_annotate(chosen, tables, heat, &settings->reader.binaries, &settings->listing);
     AUTO_DEINIT(annotation) struct annotation annotation = {0};
     TRY(error_context(annotation_build(&chosen->subject, &settings->listing, &annotation),
                       "cannot list %s", chosen->name));
@@ -88,7 +100,7 @@ static struct error *list_plain(const struct settings *settings)
     AUTO_DEINIT(chosen_function) struct chosen_function chosen = {0};
     TRY(annotate_choose_in_binary(tables->locator, settings->binary,
                                   in_kernel ? in_kernel : settings->symbol, &chosen));
-    return list(&chosen, NULL, settings);
+    return list(&chosen, tables, NULL, settings);
 }
 
 static struct error *list_recorded(struct settings *settings, const struct invocation *invocation)
@@ -104,7 +116,7 @@ static struct error *list_recorded(struct settings *settings, const struct invoc
 
     AUTO_DEINIT(chosen_function) struct chosen_function chosen = {0};
     TRY(annotate_choose_recorded(&heat, settings->dsos, settings->symbol, &chosen));
-    return list(&chosen, &heat, settings);
+    return list(&chosen, tables, &heat, settings);
 }
 
 static struct error *annotate(struct settings *settings, struct invocation *invocation)
@@ -155,8 +167,10 @@ static const struct option_row rows[] = {
     {0, "asm-raw", NULL, "show each instruction's bytes", option_flag, AT(style.shows_bytes)},
     {'P', "full-paths", NULL, "show source files with their folders", option_flag,
      AT(style.shows_full_paths)},
-    {0, "stdio", NULL, "print plain text", option_flag, AT(is_implied)},
-    {0, "stdio2", NULL, "the same", option_flag, AT(is_implied)},
+    {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(is_plain)},
+    {0, "stdio2", NULL, "the same", option_flag, AT(is_plain)},
+    {0, "tui", NULL, "as perf's; a terminal gets the interactive view by default", option_flag,
+     AT(is_implied)},
     {0, "source", NULL, "as perf's; source lines are shown by default", option_flag,
      AT(is_implied)},
     {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
@@ -179,6 +193,6 @@ const struct command annotate_command = {
     .refused = "-C --cpu -D --dump-raw-trace -l --print-line -m --modules -q --quiet -v --verbose "
                "--demangle-kernel --no-demangle --group --gtk --ignore-vmlinux --itrace --objdump "
                "--percent-limit --percent-type --prefix --prefix-strip --show-total-period "
-               "--skip-missing --stdio-color --tui",
+               "--skip-missing --stdio-color",
     .run = run,
 };

@@ -22,5 +22,6 @@ sources += files(
   'stat.c',
   'summary.c',
   'trace.c',
+  'tui_annotate.c',
   'tui_code.c',
 )

@@ -54,3 +54,6 @@ executable('passes-thrown', 'passes_thrown.cc', cpp_args: passes_flags, kwargs: 
 if not meson.is_cross_build()
   executable('passes-usdt', 'passes_usdt.c', kwargs: program_settings)
 endif
+
+# For the code view. At -O1 its loops stay short, and in the order of the source.
+executable('thumbs', 'thumbs.c', c_args: ['-O1', '-g'], kwargs: program_settings)

@@ -32,7 +32,7 @@ class Machine:
         return BUILD if self.name == os.uname().machine else BUILD / self.name
 
 
-X86_64 = Machine("x86_64", "amd64", "ttyS0", "-cpu max -smp 2", host_programs=("perf",))
+X86_64 = Machine("x86_64", "amd64", "ttyS0", "-cpu max -smp 2", host_programs=("perf", "tmux"))
 # With icount, the PMU counts instructions exactly, and each takes a nanosecond.
 AARCH64 = Machine("aarch64", "arm64", "ttyAMA0", "-M virt -cpu cortex-a57,pmu=on -icount shift=0")
 

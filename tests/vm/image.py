@@ -11,6 +11,7 @@ import debian
 # Those that a kernel has built in are passed over.
 MODULES = ["virtio_pci", "virtio_blk", "crc32c_generic", "ext4"]
 LOADED_ON_DEMAND = ["libpfm.so.4", "libcapstone.so.4", "libgcc_s.so.1"]
+FOR_TMUX = ["/lib/terminfo", "/usr/lib/locale/C.utf8"]
 
 
 def kernel_folder(architecture, package):
@@ -68,6 +69,8 @@ def build_initramfs(machine, kernel, build, folder):
     programs += [shutil.which(name) for name in machine.host_programs]
     for program in programs:
         shutil.copy(program, root / "bin")
+    for path in FOR_TMUX if "tmux" in machine.host_programs else []:
+        shutil.copytree(path, root / path.lstrip("/"))
     system = build / "sysroot" if (build / "sysroot").exists() else Path("/")
     triplet = f"{machine.name}-linux-gnu"
     folders = [build, system / "lib" / triplet, system / "usr/lib" / triplet,

@@ -5,13 +5,14 @@
 #include "base/macros.h"
 
 enum {
-    SHARED_LANE = 4
+    SHARED_LANE = 5
 };
 
 struct cell {
     unsigned rank; // 0 while it is empty; where arrows cross, the higher one shows
     enum glyph glyph;
     enum style style;
+    const char *text; // in place of the glyph
 };
 
 static uint32_t top_of(const struct arrow *arrow)
@@ -78,8 +79,11 @@ static void paint_arrow(struct cell *cells, const struct arrow *arrow, size_t ro
     bool is_end = row == arrow->from || row == arrow->to;
     if (is_end)
         paint(cells, row == arrow->to ? GLYPH_ARROW : GLYPH_HORIZONTAL, stands_out);
-    if (arrow->lane == SHARED_LANE && !stands_out)
+    if (arrow->lane == SHARED_LANE && !stands_out) {
+        if (row == arrow->from && cells->glyph == GLYPH_HORIZONTAL)
+            cells->text = arrow->to > row ? "v" : "^";
         return;
+    }
     for (size_t lane = 0; is_end && lane < arrow->lane; lane++)
         paint(&cells[lane + 1], GLYPH_HORIZONTAL, stands_out);
     enum glyph corner = row == top_of(arrow) ? GLYPH_TOP_CORNER : GLYPH_BOTTOM_CORNER;
@@ -94,9 +98,9 @@ void arrows_draw(const struct arrows *arrows, size_t row, size_t selected, struc
             paint_arrow(cells, arrow, row, selected);
     }
     for (size_t i = arrows_width(arrows); i-- > 0;) {
-        if (cells[i].rank)
+        if (cells[i].rank && !cells[i].text)
             pen_glyph(pen, cells[i].style, cells[i].glyph, 1);
         else
-            pen_print(pen, STYLE_PLAIN, " ");
+            pen_print(pen, STYLE_FAINT, "%s", cells[i].text ? cells[i].text : " ");
     }
 }

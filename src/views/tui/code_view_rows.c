@@ -10,6 +10,7 @@ enum {
     BAR_WIDTH = 10,
     MARK_WIDTH = 5,
     MNEMONIC_WIDTH = 7,
+    SOURCE_WIDTH = 100, // with its file and line at the right
 };
 
 static bool is_wide(const struct pen *pen)
@@ -142,6 +143,7 @@ static void draw_mark(const struct annotation *listing, const struct span_ends *
 
 static void draw_source(const struct annotation_line *line, struct pen *pen)
 {
+    size_t edge = pen->column + MIN(pen_room(pen), (size_t)SOURCE_WIDTH);
     if (line->text) {
         AUTO_FREE char *text = memory_string(line->text + strspn(line->text, " \t"));
         for (char *tab = text; (tab = strchr(tab, '\t'));)
@@ -151,10 +153,13 @@ static void draw_source(const struct annotation_line *line, struct pen *pen)
     AUTO_FREE char *where =
         memory_format("%s:%u%s%s", basename(line->path), line->number, line->inlined ? " in " : "",
                       line->inlined ? line->inlined : "");
-    if (!line->text)
+    size_t width = text_width(where);
+    if (!line->text) {
         pen_print(pen, STYLE_SOURCE, "%s", where);
-    else if (text_width(where) + 2 <= pen_room(pen))
-        pen_print(pen, STYLE_FAINT, "  %s", where);
+    } else if (width < pen_room(pen)) {
+        pen_cell(pen, STYLE_PLAIN, edge > pen->column + width ? edge - pen->column - width : 1, "");
+        pen_print(pen, STYLE_FAINT, "%s", where);
+    }
 }
 
 // Operands start in one column, unless a prefix is in the way.
