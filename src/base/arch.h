@@ -11,8 +11,10 @@ enum arch {
 
 #if defined(__x86_64__)
 #define ARCH_HOST ARCH_X86_64
+#define BY_HOST(x86_64, aarch64) (x86_64)
 #elif defined(__aarch64__)
 #define ARCH_HOST ARCH_AARCH64
+#define BY_HOST(x86_64, aarch64) (aarch64)
 #else
 #error "pfprof runs on x86-64 and aarch64"
 #endif

@@ -165,14 +165,18 @@ static struct error *begin(struct capture *capture)
     return decoder_tick(capture->decoder, origin->start_time);
 }
 
-struct error *capture_add_span(struct capture *capture, const struct span_request *request,
-                               span_id *out)
+static struct error *start_meter(struct capture *capture)
 {
     struct meter_run run = {
         capture->settings, capture->command, &capture->target, &capture->supervisor.child,
         capture->decoder,  capture->tables,  capture->sink,    readers_wake_fd(capture->readers)};
-    if (!capture->meter)
-        TRY(meter_new(&run, &capture->meter));
+    return capture->meter ? NULL : meter_new(&run, &capture->meter);
+}
+
+struct error *capture_add_span(struct capture *capture, const struct span_request *request,
+                               span_id *out)
+{
+    TRY(start_meter(capture));
     return meter_add(capture->meter, request, out);
 }
 
@@ -195,8 +199,10 @@ static struct error *start(struct capture *capture)
     start_decoder(capture);
     TRY(connect_events(capture));
     TRY(readers_start(capture->readers));
-    vector_each (request, &settings->spans.requests)
-        TRY(capture_add_span(capture, request, &(span_id){0}));
+    if (settings->spans.requests.count) {
+        TRY(start_meter(capture));
+        TRY(meter_add_requested(capture->meter));
+    }
     return begin(capture);
 }
 

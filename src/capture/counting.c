@@ -200,8 +200,7 @@ void counting_deinit(struct counting *counting)
 static bool is_any_alive(const struct id_list *tids)
 {
     vector_each (tid, tids) {
-        AUTO_FREE char *path = memory_format("/proc/%d/task/%d/status", *tid, *tid);
-        AUTO_FREE char *status = file_read_text(path);
+        AUTO_FREE char *status = file_read_text("/proc/%d/task/%d/status", *tid, *tid);
         if (status && !strstr(status, "\nState:\tZ"))
             return true;
     }

@@ -225,7 +225,7 @@ def test_more_breakpoints_than_the_cpu_has(as_user):
              for word in ["--from", f"steps_100+{step}", "--to", f"steps_100+{step + 4}"]]
     message = refusal(as_user, "--method", "breakpoint", *flags)
     needed, present = re.search(r"(\d+) hardware breakpoints.* has (\d+)", message).groups()
-    assert int(needed) > int(present) > 0
+    assert int(needed) == 20 > int(present) > 0
 
 
 def test_a_place_inside_an_instruction_is_refused_with_its_neighbours(pfprof):

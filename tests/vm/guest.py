@@ -15,7 +15,7 @@ from sandbox import BUILD, CommandFailed
 
 TIMEOUT = 240
 DISK_SIZE = 256 << 20
-# With a thread for each CPU, QEMU can run stale code while the kernel patches itself, and it panics.
+# With a thread for each CPU, QEMU can run stale code while the kernel patches itself, and panic.
 ACCELERATOR = "tcg,thread=single"
 
 

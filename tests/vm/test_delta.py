@@ -92,11 +92,10 @@ def test_instructions_in_user_code(arm_guest, method, steps):
 
 
 def test_instructions_in_both_modes_are_net_of_a_uprobe(arm_guest):
-    # The kernel's path to a uprobe is not quite as long in the target as in the calibration.
     flags = ["--from", "steps_100", "--to", "steps_100+400"]
     (span,) = delta(arm_guest, flags, "passes", "steps", 100).spans
     assert span["probe_counters"]["instructions"] > 1000
-    assert span["counter_medians"]["instructions"] == pytest.approx(100, abs=10)
+    assert span["counter_medians"]["instructions"] == pytest.approx(100, abs=1)
 
 
 def test_instructions_in_kernel_code(arm_guest):

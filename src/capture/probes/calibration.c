@@ -12,12 +12,15 @@ enum {
     PAIRS = 64,
 };
 
-// As near to an empty function as the kernel has, and one that we can call.
-#define KERNEL_FUNCTION (ARCH_HOST == ARCH_X86_64 ? "__x64_sys_getppid" : "__arm64_sys_getppid")
+// As near to an empty function as the kernel has, which we can call and nobody wants to measure.
+#define KERNEL_FUNCTION \
+    BY_HOST("__x64_sys_sched_get_priority_min", "__arm64_sys_sched_get_priority_min")
+
+#define STACK_POINTER_MASK (UINT64_C(1) << BY_HOST(7, 31))
 
 static void call_kernel(void)
 {
-    syscall(SYS_getppid);
+    syscall(SYS_sched_get_priority_min, 0);
 }
 
 static struct probe point_at(struct calibration *calibration, size_t index, const char *name,
@@ -39,7 +42,7 @@ static struct error *place_in_user_code(struct calibration *calibration,
     for (size_t i = 0; i < 2; i++) {
         pair[i] = point_at(calibration, i, "/proc/self/exe", placing_own_offset(addresses[i]));
         pair[i].address = addresses[i];
-        calibration->points[i].registers = 1; // since a real hit has some copied
+        calibration->points[i].registers = STACK_POINTER_MASK; // as a real hit has
         if (calibration->method == SPAN_UPROBE)
             TRY(placing_define(probes, pair[i].point, &pair[i].tracepoint));
     }
@@ -52,7 +55,7 @@ static struct error *place_on_kernel_instructions(struct calibration *calibratio
                                                   struct dynamic_probes *probes,
                                                   struct probe pair[2])
 {
-    const uint64_t first = ARCH_HOST == ARCH_X86_64 ? 5 : 12, last = 40;
+    const uint64_t first = BY_HOST(5, 12), last = 40;
     for (uint64_t offset = first, found = 0; found < 2; offset++) {
         pair[found] = point_at(calibration, found, KERNEL_FUNCTION, offset);
         struct error *error = placing_define(probes, pair[found].point, &pair[found].tracepoint);
@@ -70,8 +73,8 @@ static struct error *place_in_kernel(struct calibration *calibration, struct dyn
     if (calibration->class == PROBE_KERNEL_INSTRUCTION)
         return place_on_kernel_instructions(calibration, probes, pair);
     if (calibration->class == PROBE_TRACEPOINT) {
-        pair[0] = point_at(calibration, 0, "syscalls:sys_enter_getppid", 0);
-        pair[1] = point_at(calibration, 1, "syscalls:sys_exit_getppid", 0);
+        pair[0] = point_at(calibration, 0, "syscalls:sys_enter_sched_get_priority_min", 0);
+        pair[1] = point_at(calibration, 1, "syscalls:sys_exit_sched_get_priority_min", 0);
     } else {
         pair[0] = point_at(calibration, 0, KERNEL_FUNCTION, 0);
         pair[1] = point_at(calibration, 1, KERNEL_FUNCTION, 0);
@@ -100,7 +103,8 @@ struct error *calibration_new(enum span_method method, enum probe_class class,
     AUTO(calibration) struct calibration *calibration = NEW(struct calibration);
     *calibration = (struct calibration){method, class, .pass_through = call_kernel};
     TRY(open_pair(calibration, own_thread, probes));
-    if (!calibration_repeat(calibration) || !calibration_repeat(calibration))
+    calibration_repeat(calibration); // the first round only warms things up
+    if (!calibration_repeat(calibration))
         return error_new("the probes do not fire; the PMU may have too few counters free");
     *out = TAKE(calibration);
     return NULL;

@@ -41,6 +41,7 @@ struct meter {
     struct passes *passes;
     news_list news; // not yet paired
     bool needs_sorting;
+    bool is_gathering; // spans, whose probes will be set all at once
     uint64_t lost;
 };
 
@@ -133,6 +134,8 @@ static struct error *prepare_point(struct meter *meter, struct measured *span,
 
 static struct error *set_probes(struct meter *meter)
 {
+    if (meter->is_gathering)
+        return NULL;
     AUTO_VECTOR wanted_probes probes = {0};
     size_t breakpoints = 0;
     vector_each (span, &meter->spans) {
@@ -249,6 +252,15 @@ struct error *meter_add(struct meter *meter, const struct span_request *request,
     *out = (span_id)meter->spans.count - 1;
     meter->next_calibration = 0;
     return NULL;
+}
+
+struct error *meter_add_requested(struct meter *meter)
+{
+    meter->is_gathering = true;
+    vector_each (request, &meter->run.settings->spans.requests)
+        TRY(meter_add(meter, request, &(span_id){0}));
+    meter->is_gathering = false;
+    return set_probes(meter);
 }
 
 int meter_fd(const struct meter *meter)

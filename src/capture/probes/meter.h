@@ -26,6 +26,9 @@ void meter_free(struct meter *meter);
 MUST_USE struct error *meter_add(struct meter *meter, const struct span_request *request,
                                  span_id *out);
 
+// The same for all the spans of the settings. After a failure, the meter can only be freed.
+MUST_USE struct error *meter_add_requested(struct meter *meter);
+
 // A span that is not active has no probes in the target, and costs it nothing.
 MUST_USE struct error *meter_set_active(struct meter *meter, span_id span, bool is_active);
 

@@ -68,7 +68,7 @@ void placing_set_breakpoint(struct perf_event_attr *attributes, uint64_t address
     attributes->config = 0;
     attributes->bp_type = HW_BREAKPOINT_X;
     attributes->bp_addr = address;
-    attributes->bp_len = ARCH_HOST == ARCH_X86_64 ? sizeof(long) : HW_BREAKPOINT_LEN_4;
+    attributes->bp_len = BY_HOST(sizeof(long), HW_BREAKPOINT_LEN_4);
     attributes->exclude_kernel = attributes->exclude_hv = 1;
 }
 

@@ -74,7 +74,7 @@ static void choose_styles(struct screen *screen)
     const char *no_colour = getenv("NO_COLOR");
     bool has_colour = !(no_colour && no_colour[0]) && has_colors() && start_color() == OK &&
                       use_default_colors() == OK;
-    for (short style = 0; style < STYLE_COUNT; style++) {
+    for (int style = 0; style < STYLE_COUNT; style++) {
         screen->styles[style] = styles[style].attributes;
         if (has_colour && styles[style].colour >= 0 &&
             init_pair(style, styles[style].colour, -1) == OK)

@@ -12,8 +12,8 @@ static int make_machine(void **state)
 {
     static char top[] = "/tmp/pfprof-events-XXXXXX";
     *state = mkdtemp(top);
-    // NOLINTNEXTLINE(cert-env33-c)
     return !*state || chdir(top) ||
+           // NOLINTNEXTLINE(cert-env33-c)
            system(
                "put() { mkdir -p ${1%/*} && echo $2 >$1; };"
                "put pmus/cpu_core/type 4; put pmus/cpu_core/cpus 0-3;"
