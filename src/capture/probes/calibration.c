@@ -16,8 +16,6 @@ enum {
 #define KERNEL_FUNCTION \
     BY_HOST("__x64_sys_sched_get_priority_min", "__arm64_sys_sched_get_priority_min")
 
-#define STACK_POINTER_MASK (UINT64_C(1) << BY_HOST(7, 31))
-
 static void call_kernel(void)
 {
     syscall(SYS_sched_get_priority_min, 0);
@@ -26,7 +24,7 @@ static void call_kernel(void)
 static struct probe point_at(struct calibration *calibration, size_t index, const char *name,
                              uint64_t offset)
 {
-    calibration->points[index] = (struct probe_point){.class = calibration->class,
+    calibration->points[index] = (struct probe_point){.class = calibration->kind.class,
                                                       .roles = index ? PROBE_ENDS : PROBE_STARTS,
                                                       .name = (char *)name,
                                                       .offset = offset};
@@ -36,14 +34,14 @@ static struct probe point_at(struct calibration *calibration, size_t index, cons
 static struct error *place_in_user_code(struct calibration *calibration,
                                         struct dynamic_probes *probes, struct probe pair[2])
 {
-    struct empty_pair empty = empty_pair_of(calibration->class);
+    struct empty_pair empty = empty_pair_of(calibration->kind.class);
     calibration->pass_through = empty.call;
     const uint64_t addresses[] = {(uintptr_t)empty.call, (uintptr_t)empty.second};
     for (size_t i = 0; i < 2; i++) {
         pair[i] = point_at(calibration, i, "/proc/self/exe", placing_own_offset(addresses[i]));
         pair[i].address = addresses[i];
-        calibration->points[i].registers = STACK_POINTER_MASK; // as a real hit has
-        if (calibration->method == SPAN_UPROBE)
+        calibration->points[i].registers = calibration->kind.registers;
+        if (calibration->kind.method == SPAN_UPROBE)
             TRY(placing_define(probes, pair[i].point, &pair[i].tracepoint));
     }
     return NULL;
@@ -70,9 +68,9 @@ static struct error *place_on_kernel_instructions(struct calibration *calibratio
 static struct error *place_in_kernel(struct calibration *calibration, struct dynamic_probes *probes,
                                      struct probe pair[2])
 {
-    if (calibration->class == PROBE_KERNEL_INSTRUCTION)
+    if (calibration->kind.class == PROBE_KERNEL_INSTRUCTION)
         return place_on_kernel_instructions(calibration, probes, pair);
-    if (calibration->class == PROBE_TRACEPOINT) {
+    if (calibration->kind.class == PROBE_TRACEPOINT) {
         pair[0] = point_at(calibration, 0, "syscalls:sys_enter_sched_get_priority_min", 0);
         pair[1] = point_at(calibration, 1, "syscalls:sys_exit_sched_get_priority_min", 0);
     } else {
@@ -88,20 +86,20 @@ static struct error *open_pair(struct calibration *calibration,
                                const struct probe_group_settings *own_thread,
                                struct dynamic_probes *probes)
 {
-    if (calibration->method == SPAN_FENTRY)
+    if (calibration->kind.method == SPAN_FENTRY)
         return fentry_open(KERNEL_FUNCTION, NULL, &calibration->fentry);
     struct probe pair[2];
-    TRY(probe_is_in_kernel(calibration->class) ? place_in_kernel(calibration, probes, pair)
-                                               : place_in_user_code(calibration, probes, pair));
+    TRY(probe_is_in_kernel(calibration->kind.class)
+            ? place_in_kernel(calibration, probes, pair)
+            : place_in_user_code(calibration, probes, pair));
     return probe_group_init(&calibration->group, own_thread, &(probe_list){pair, 2});
 }
 
-struct error *calibration_new(enum span_method method, enum probe_class class,
-                              const struct probe_group_settings *own_thread,
+struct error *calibration_new(struct probe_kind kind, const struct probe_group_settings *own_thread,
                               struct dynamic_probes *probes, struct calibration **out)
 {
     AUTO(calibration) struct calibration *calibration = NEW(struct calibration);
-    *calibration = (struct calibration){method, class, .pass_through = call_kernel};
+    *calibration = (struct calibration){kind, .pass_through = call_kernel};
     TRY(open_pair(calibration, own_thread, probes));
     calibration_repeat(calibration); // the first round only warms things up
     if (!calibration_repeat(calibration))
@@ -155,8 +153,8 @@ static int compare_values(const void *left, const void *right)
 static void leave_own_instruction(struct calibration *calibration)
 {
     const struct event_list *counters = calibration->group.settings.counters;
-    bool is_in_kernel = probe_is_in_kernel(calibration->class);
-    if (is_in_kernel && calibration->class != PROBE_KERNEL_INSTRUCTION)
+    bool is_in_kernel = probe_is_in_kernel(calibration->kind.class);
+    if (is_in_kernel && calibration->kind.class != PROBE_KERNEL_INSTRUCTION)
         return;
     for (size_t i = 0; i < counters->count; i++) {
         const struct perf_event_attr *counter = &counters->items[i].attributes;

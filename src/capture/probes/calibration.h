@@ -6,9 +6,15 @@
 #include "kernel/dynamic_probes.h"
 #include "kernel/fentry.h"
 
-struct calibration {
+// What the cost of a hit depends on.
+struct probe_kind {
     enum span_method method;
     enum probe_class class;
+    uint64_t registers; // that are copied
+};
+
+struct calibration {
+    struct probe_kind kind;
 
     struct meters cost;
     uint64_t noise; // of the time of one pair, as a standard deviation
@@ -20,7 +26,7 @@ struct calibration {
 };
 
 // Makes the first measurement. `own_thread` has the counters, which the result keeps.
-MUST_USE struct error *calibration_new(enum span_method method, enum probe_class class,
+MUST_USE struct error *calibration_new(struct probe_kind kind,
                                        const struct probe_group_settings *own_thread,
                                        struct dynamic_probes *probes, struct calibration **out);
 void calibration_free(struct calibration *calibration);

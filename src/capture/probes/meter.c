@@ -47,21 +47,16 @@ struct meter {
 
 struct error *meter_new(const struct meter_run *run, struct meter **out)
 {
-    const struct span_settings *settings = &run->settings->spans;
     struct features features;
     TRY(features_probe(&features));
-    AUTO_DEINIT(event_list) struct event_list counters = {0};
-    TRY(counters_choose(settings->events.items, settings->events.count, run->target, &counters));
     int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (epoll_fd < 0)
         return error_from_errno("cannot watch the probes' buffers");
     epoll_ctl(epoll_fd, EPOLL_CTL_ADD, run->wake_fd, &(struct epoll_event){EPOLLIN});
 
     struct meter *meter = *out = NEW(struct meter);
-    *meter =
-        (struct meter){*run, counters, .epoll_fd = epoll_fd, .passes = passes_new(run->decoder),
-                       .needs_sorting = target_has_whole_cpus(run->target)};
-    counters = (struct event_list){0};
+    *meter = (struct meter){*run, .epoll_fd = epoll_fd, .passes = passes_new(run->decoder),
+                            .needs_sorting = target_has_whole_cpus(run->target)};
     meter->breakpoint_limit = placing_breakpoint_limit();
     meter->own_thread = (struct probe_group_settings){&meter->counters, .cpu = -1, .cgroup_fd = -1,
                                                       64 * KIB, features.has_lost_counts};
@@ -94,15 +89,15 @@ void meter_free(struct meter *meter)
     free(meter);
 }
 
-static struct error *find_calibration(struct meter *meter, enum span_method method,
-                                      enum probe_class class, struct calibration **out)
+static struct error *find_calibration(struct meter *meter, struct probe_kind kind,
+                                      struct calibration **out)
 {
     vector_each (known, &meter->calibrations) {
         *out = *known;
-        if ((*known)->method == method && (*known)->class == class)
+        if (memcmp(&(*known)->kind, &kind, sizeof(kind)) == 0)
             return NULL;
     }
-    TRY(calibration_new(method, class, &meter->own_thread, &meter->dynamic_probes, out));
+    TRY(calibration_new(kind, &meter->own_thread, &meter->dynamic_probes, out));
     vector_push(&meter->calibrations, *out);
     return NULL;
 }
@@ -119,11 +114,8 @@ static struct error *prepare_point(struct meter *meter, struct measured *span,
     if (span->method != SPAN_BREAKPOINT && span->method != SPAN_FENTRY)
         TRY(placing_define(&meter->dynamic_probes, point, &wanted.probe.tracepoint));
 
-    // A span from user code into the kernel has points of both kinds.
-    bool is_mixed = span->method != SPAN_BREAKPOINT && !probe_is_in_kernel(point->class);
     struct calibration *calibration;
-    TRY(find_calibration(meter, is_mixed ? SPAN_UPROBE : span->method,
-                         method_class_of(span->method, &span->points, point), &calibration));
+    TRY(find_calibration(meter, method_kind_of(span->method, &span->points, point), &calibration));
     wanted.probe.cost = &calibration->cost;
     if (point->roles & PROBE_STARTS)
         span->calibration = calibration;
@@ -238,11 +230,25 @@ static void describe(const struct meter *meter, const struct measured *measured)
     vector_push(&meter->run.tables->spans, span);
 }
 
+// All spans share them, so the first decides.
+static struct error *choose_counters(struct meter *meter, const struct span_points *points)
+{
+    if (meter->counters.count)
+        return NULL;
+    const struct span_settings *settings = &meter->run.settings->spans;
+    struct error *error = counters_choose(settings->events.items, settings->events.count,
+                                          !points->binary, meter->run.target, &meter->counters);
+    if (error)
+        event_list_deinit(&meter->counters);
+    return error;
+}
+
 struct error *meter_add(struct meter *meter, const struct span_request *request, span_id *out)
 {
     const struct meter_run *run = &meter->run;
     AUTO_DEINIT(measured) struct measured span = {0};
     TRY(location_resolve(request, run->target, run->command, &span.points));
+    TRY(choose_counters(meter, &span.points));
     struct method_choice choice;
     TRY(method_choose(run->settings->spans.method, &span.points, run->target,
                       meter->counters.count > 1, &choice));

@@ -65,12 +65,18 @@ struct error *method_choose(enum span_method wanted, const struct span_points *p
     return NULL;
 }
 
-enum probe_class method_class_of(enum span_method method, const struct span_points *points,
+struct probe_kind method_kind_of(enum span_method method, const struct span_points *points,
                                  const struct probe_point *point)
 {
+    // One kind must do for all breakpoints, since each kind takes two of our own thread's.
     if (method == SPAN_BREAKPOINT)
-        return PROBE_STEPPED;
-    if (!probe_is_in_kernel(point->class) || point->class == PROBE_TRACEPOINT)
-        return point->class;
-    return find(points, PROBE_KERNEL_RETURN) ? PROBE_KERNEL_RETURN : PROBE_KERNEL_INSTRUCTION;
+        return (struct probe_kind){method, PROBE_STEPPED, .registers = 1};
+    // Not `method`, which is the kernel's in a span that goes from user code into it.
+    if (!probe_is_in_kernel(point->class))
+        return (struct probe_kind){SPAN_UPROBE, point->class, point->registers};
+    if (point->class == PROBE_TRACEPOINT)
+        return (struct probe_kind){SPAN_TRACEPOINT, PROBE_TRACEPOINT};
+    bool is_function = find(points, PROBE_KERNEL_RETURN);
+    return (struct probe_kind){method,
+                               is_function ? PROBE_KERNEL_RETURN : PROBE_KERNEL_INSTRUCTION};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/location.h"
-#include "model/span.h"
+#include "capture/probes/calibration.h"
 
 // What is left to try, best first.
 struct method_choice {
@@ -16,5 +16,5 @@ MUST_USE struct error *method_choose(enum span_method wanted, const struct span_
                                      struct method_choice *out);
 
 // The empty pair that costs what a hit of this point does.
-enum probe_class method_class_of(enum span_method method, const struct span_points *points,
+struct probe_kind method_kind_of(enum span_method method, const struct span_points *points,
                                  const struct probe_point *point);
