@@ -162,6 +162,7 @@ static struct error *begin(struct capture *capture)
     }
     if (capture->supervisor.child.pid)
         TRY(child_release(&capture->supervisor.child));
+    capture->target.running_command = capture->supervisor.child.pid;
     return decoder_tick(capture->decoder, origin->start_time);
 }
 
@@ -185,10 +186,17 @@ struct error *capture_set_span_active(struct capture *capture, span_id span, boo
     return meter_set_active(capture->meter, span, is_active);
 }
 
+struct error *capture_list_files(struct capture *capture, const char *only,
+                                 struct target_files *out)
+{
+    return target_files_list(&capture->target, capture->command, only, out);
+}
+
 static struct error *start(struct capture *capture)
 {
     const struct capture_settings *settings = capture->settings;
-    TRY(supervisor_init(&capture->supervisor, capture->command, settings->takes_standard_output));
+    TRY(supervisor_init(&capture->supervisor, capture->command, settings->takes_standard_output,
+                        settings->unblocks_signals));
     TRY(target_init(&capture->target, &settings->target, capture->supervisor.child.pid));
     capture->kernel = binary_from_kallsyms("/proc/kallsyms");
     binary_read_ahead(capture->kernel);
@@ -260,6 +268,12 @@ bool capture_is_done(struct capture *capture)
     return supervisor_is_done(&capture->supervisor) ||
            ((kind == TARGET_PROCESSES || kind == TARGET_THREADS) &&
             opened_has_ended(&capture->opened[0]));
+}
+
+bool capture_was_told_to_stop(const struct capture *capture)
+{
+    const struct supervisor *supervisor = &capture->supervisor;
+    return supervisor->stop_signal || (supervisor->deadline && clock_now() >= supervisor->deadline);
 }
 
 static bool read_totals(struct capture *capture, struct totals *out)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/settings.h"
+#include "capture/target_files.h"
 #include "model/event.h"
 #include "model/tables.h"
 
@@ -24,8 +25,15 @@ MUST_USE struct error *capture_add_span(struct capture *capture, const struct sp
 MUST_USE struct error *capture_set_span_active(struct capture *capture, span_id span,
                                                bool is_active);
 
+// The files whose code the target has mapped by now, as target_files_list() gives them.
+MUST_USE struct error *capture_list_files(struct capture *capture, const char *only,
+                                          struct target_files *out);
+
 // Whether the target has exited, or a signal or the timeout has ended the run.
 bool capture_is_done(struct capture *capture);
+
+// Whether it was a signal or the timeout.
+bool capture_was_told_to_stop(const struct capture *capture);
 
 // Stops watching, sends the remaining events, the totals and the last tick, and names the frames.
 MUST_USE struct error *capture_stop(struct capture *capture);

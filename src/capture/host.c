@@ -182,8 +182,7 @@ static int innermost_pid(int pid)
     return (int)strtol(strrchr(line, '\t'), NULL, 10);
 }
 
-// On the wall clock, or 0 if the process is gone.
-static uint64_t start_unix_time(int pid)
+uint64_t host_start_unix_time(int pid)
 {
     enum {
         NAME_FIELD = 2,
@@ -213,7 +212,7 @@ static struct binary *open_jit(struct decoder_host *host, int32_t pid)
 {
     // A file's time comes from a coarser clock than ours.
     const uint64_t slack = SECOND;
-    uint64_t start = start_unix_time(pid);
+    uint64_t start = host_start_unix_time(pid);
     if (!start)
         start = clock_read(CLOCK_REALTIME) - slack; // it has only just ended
     int own_pid = innermost_pid(pid);

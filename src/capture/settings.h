@@ -33,7 +33,8 @@ struct span_settings {
     VECTOR(const char *) events;          // lists of counters, as -e takes them
     enum span_method method;
     bool avoids_ptrace;
-    void (*notice)(const char *format, ...) PRINTF_LIKE(1, 2); // must be set, if there are spans
+    void (*notice)(void *context, const char *line); // must be set, if there are spans
+    void *notice_context;
 };
 
 struct capture_settings {
@@ -45,5 +46,6 @@ struct capture_settings {
     bool wants_cgroups;
     size_t ring_size;           // of each CPU, in bytes; 0 to fit the locked-memory limit
     bool takes_standard_output; // for the recording, so the command gets standard error instead
+    bool unblocks_signals;      // for the command, since it is we who have blocked them
     bool keeps_ids;             // one segment however large, for a sink that cannot let go of ids
 };

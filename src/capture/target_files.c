@@ -183,8 +183,14 @@ static struct error *add_all(const struct target *target, char **command, struct
 {
     if (target_has_whole_cpus(target))
         return error_usage("whole CPUs and cgroups have no one program: give its path with -x");
-    if (target->kind == TARGET_COMMAND && command && command[0])
+    AUTO_VECTOR struct id_list family = {0};
+    if (target->kind == TARGET_COMMAND && target->running_command) {
+        vector_push(&family, target->running_command);
+        proc_add_descendants(&family);
+        add_processes(out, &family);
+    } else if (target->kind == TARGET_COMMAND && command && command[0]) {
         return add_command(out, command[0]);
+    }
     add_processes(out, target->pids.count ? &target->pids : &target->tids);
     return out->all.count ? NULL
                           : error_new("cannot list the target's files: it has ended, or is "

@@ -53,5 +53,5 @@ MUST_USE struct error *command_execute(const struct command *command, char *cons
                                        struct invocation *invocation);
 
 extern const struct command annotate_command, delta_command, doctor_command, list_command,
-    record_command, report_command, run_command, script_command, stat_command, summary_command,
-    trace_command;
+    probe_command, record_command, report_command, run_command, script_command, stat_command,
+    summary_command, trace_command;

@@ -1,8 +1,6 @@
-#include <string.h>
-
-#include "base/text.h"
 #include "cli/reader.h"
 #include "cli/recorder.h"
+#include "cli/span_options.h"
 
 // The run's own rings carry only the records of tasks and mappings, and leave the rest of the
 // locked memory to the probes.
@@ -30,6 +28,11 @@ static struct error *complete_requests(struct settings *settings)
     return NULL;
 }
 
+static void print_notice(void *context, const char *line)
+{
+    reader_notice("%s", line);
+}
+
 static struct error *measure(struct settings *settings, struct invocation *invocation)
 {
     struct capture_settings *capture = &settings->recorder.capture;
@@ -37,7 +40,7 @@ static struct error *measure(struct settings *settings, struct invocation *invoc
     if (!live_has_target(&capture->target, invocation))
         return error_usage("delta needs a command, or one of -p, -t, -a, -C and -G");
     capture->skips_faults = capture->stacks.is_chosen = true;
-    capture->spans.notice = reader_notice;
+    capture->spans.notice = print_notice;
     if (!capture->ring_size)
         capture->ring_size = CONTEXT_RING_SIZE;
     if (!settings->recorder.output)
@@ -91,24 +94,6 @@ static struct error *option_binary(const char *text, void *member)
     return NULL;
 }
 
-static struct error *option_counters(const char *text, void *member)
-{
-    vector_push(&((struct span_settings *)member)->events, text);
-    return NULL;
-}
-
-static struct error *option_method(const char *text, void *member)
-{
-    const char *names[SPAN_METHOD_COUNT + 1] = {0};
-    enum span_method *method = member;
-    for (*method = 0; *method < SPAN_METHOD_COUNT; ++*method) {
-        names[*method] = span_method_name(*method);
-        if (strcmp(text, names[*method]) == 0)
-            return NULL;
-    }
-    return text_not_among(text, "a method", names);
-}
-
 #define AT(member) offsetof(struct settings, recorder.member)
 
 static const struct option_row rows[] = {
@@ -118,12 +103,6 @@ static const struct option_row rows[] = {
     {'f', "function", "NAME", "a span from a function's entry to each of its exits",
      option_function},
     {'x', "exec", "BINARY", "the file that holds the locations after it", option_binary},
-    {'e', "event", "EVENT,...", "counters (default: cycles and instructions, with a PMU)",
-     option_counters, AT(capture.spans)},
-    {0, "method", "METHOD", "auto, uprobe, breakpoint, kprobe or fentry", option_method,
-     AT(capture.spans.method)},
-    {0, "no-ptrace", NULL, "do not hold new threads, which may then miss their first passes",
-     option_flag, AT(capture.spans.avoids_ptrace)},
     {'o', "output", "FILE", "the recording to write (default: pfprof-delta.data)", option_text,
      AT(output)},
     {0},
@@ -141,6 +120,9 @@ const struct command delta_command = {
     .is_live = true,
     .takes_command = true,
     .settings_size = sizeof(struct settings),
-    .groups = {{&options, 0}, {&recorder_options, 0}, {&target_options, AT(capture.target)}},
+    .groups = {{&options, 0},
+               {&span_options, AT(capture.spans)},
+               {&recorder_options, 0},
+               {&target_options, AT(capture.target)}},
     .run = run,
 };

@@ -4,7 +4,7 @@
 #include "capture/capture.h"
 #include "views/tui/measurer.h"
 
-// Both constructors set `session->measurer`, and need `session->tables`. Their arguments must
+// The constructors set `session->measurer`. Their arguments, and the session's tables, must
 // outlast the measurer.
 
 // For a capture that the caller runs, with these settings and this command. Call it before
@@ -22,7 +22,17 @@ struct sink *tui_measurer_sink(struct measurer *measurer);
 // runs the recorded command again. Either sets `session->step`.
 struct measurer *tui_measurer_for_recording(struct session *session);
 
-// Prints the delta command of each span. Call it once the terminal is restored.
+// For a run of the measurer's own, which starts now and has no spans yet. `binary` is as -x gives
+// it, or NULL. The measurer needs freeing even if this fails.
+MUST_USE struct error *tui_measurer_start(struct session *session,
+                                          struct capture_settings *settings, char **command,
+                                          const char *binary);
+
+// Ends the measurer's own run, if there is one, and gives its command's exit status.
+MUST_USE struct error *tui_measurer_end(struct measurer *measurer, int *status);
+
+// Prints the delta command of each span, after what the measurer's own runs wrote. Call it once
+// the terminal is restored.
 void tui_measurer_print_commands(struct measurer *measurer, FILE *out);
 
 // Ends any run that the measurer started by itself.

@@ -22,7 +22,10 @@ static _Noreturn void wait_and_exec(int socket, char **command, struct rusage *b
     setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
     sigaction(SIGCHLD, &inheritance->on_child, NULL);
     sigaction(SIGPIPE, &inheritance->on_pipe, NULL);
-    sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
+    sigset_t mask = inheritance->signal_mask;
+    if (inheritance->unblocks_signals)
+        sigemptyset(&mask);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
 
     // Our own faults must not count as the command's. A rehearsal that cannot succeed takes those
     // that exec and getrusage would take after the baseline.

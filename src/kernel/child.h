@@ -16,6 +16,7 @@ struct inheritance {
     struct sigaction on_pipe;
     struct rlimit open_files;
     bool loses_standard_output; // and writes to standard error instead
+    bool unblocks_signals;      // whatever `signal_mask` is
 };
 
 // Is told of the stops of traced tasks, which wait() reports along with exits, and resumes them.

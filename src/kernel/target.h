@@ -36,6 +36,7 @@ struct target {
     struct id_list pids; // that exist already; empty for whole CPUs
     struct id_list tids; // to open events on
     int cgroup_fd;
+    int running_command; // its pid, once it has run exec
 };
 
 // Whether the settings name something, so that a command beside them only sets the run's length.

@@ -31,7 +31,11 @@ sources += files(
   'tui/code_view_rows.c',
   'tui/help_view.c',
   'tui/navigator.c',
+  'tui/probe_view.c',
   'tui/screen.c',
+  'tui/shell_words.c',
+  'tui/span_list.c',
+  'tui/span_pane.c',
 )
 libraries += dependency('yajl')
 libraries += dependency('libtraceevent', include_type: 'system')

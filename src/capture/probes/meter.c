@@ -142,9 +142,9 @@ static struct error *set_probes(struct meter *meter)
                          breakpoints, meter->breakpoint_limit);
     if (!meter->watch && probes.count) {
         const struct span_settings *settings = &meter->run.settings->spans;
-        meter->watch = watch_new(&(struct watch_settings){meter->own_thread, meter->run.target,
-                                                          meter->run.child, settings->avoids_ptrace,
-                                                          meter->epoll_fd, settings->notice});
+        meter->watch = watch_new(&(struct watch_settings){
+            meter->own_thread, meter->run.target, meter->run.child, settings->avoids_ptrace,
+            meter->epoll_fd, settings->notice, settings->notice_context});
     }
     return meter->watch ? watch_set_probes(meter->watch, &probes) : NULL;
 }

@@ -22,7 +22,8 @@ struct watch_settings {
     struct child *child;
     bool avoids_ptrace;
     int epoll_fd; // wakes its caller when a ring fills
-    void (*notice)(const char *format, ...) PRINTF_LIKE(1, 2);
+    void (*notice)(void *context, const char *line);
+    void *notice_context;
 };
 
 // Holds the target's new threads, from now on, until they have their probes.

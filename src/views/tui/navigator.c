@@ -243,18 +243,23 @@ static void draw_hints(const struct view *view, struct pen *pen)
 static size_t draw_bottom(struct navigator *navigator)
 {
     struct screen *screen = navigator->screen;
-    AUTO_FREE char *message = text_escape(navigator->message ? navigator->message : "");
+    // The user must see all of what they agree to.
+    bool is_confirming = navigator->prompt.question && navigator->prompt.on_yes;
+    bool is_typing = navigator->prompt.question && !is_confirming;
+    const char *text = is_confirming ? navigator->prompt.question : navigator->message;
+    AUTO_FREE char *message = text_escape(text ? text : "");
+    size_t most_lines = is_confirming ? screen_height(screen) : screen_height(screen) / 3;
     size_t width = screen_width(screen), length = strlen(message);
-    size_t lines = MIN(MAX((length + width - 1) / width, 1), MAX(screen_height(screen) / 3, 1));
+    size_t lines = MIN(MAX((length + width - 1) / width, 1), MAX(most_lines, 1));
     struct pen pen = screen_line(screen, screen_height(screen) - lines, false);
-    if (navigator->prompt.question) {
+    if (is_typing) {
         pen_print(&pen, STYLE_STRONG, "%s", navigator->prompt.question);
         pen_print(&pen, STYLE_PLAIN, "%s", navigator->prompt.text);
         pen_print(&pen, STYLE_TITLE, " ");
     } else if (!length) {
         draw_hints(current(navigator), &pen);
     }
-    for (size_t at = 0; !navigator->prompt.question && at < length; at += width) {
+    for (size_t at = 0; !is_typing && at < length; at += width) {
         pen_print(&pen, STYLE_WARNING, "%.*s", (int)width, message + at);
         pen_next_line(&pen);
     }

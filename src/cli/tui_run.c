@@ -1,0 +1,90 @@
+#include "cli/tui_run.h"
+
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/memory.h"
+
+// Its own rings carry only the records of tasks and mappings.
+static const size_t CONTEXT_RING_SIZE = 128 * KIB;
+
+enum {
+    STANDARD_STREAMS = 3
+};
+
+// The command inherits the streams that we have while it is started.
+static struct error *start_off_terminal(struct tui_run *run, char **command, FILE *output)
+{
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int saved[STANDARD_STREAMS];
+    for (int fd = 0; fd < STANDARD_STREAMS; fd++) {
+        saved[fd] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, STANDARD_STREAMS) : -1;
+        if (saved[fd] >= 0)
+            dup2(fd == STDIN_FILENO ? nothing : fileno(output), fd);
+    }
+    struct error *error =
+        capture_start(&run->settings, command, run->tables, &run->spans.sink, &run->capture);
+    for (int fd = 0; fd < STANDARD_STREAMS; fd++) {
+        if (saved[fd] >= 0)
+            dup2(saved[fd], fd);
+        cleanup_close(&saved[fd]);
+    }
+    return error;
+}
+
+static struct error *start_in(struct tui_run *run, char **command, const char *directory,
+                              FILE *output)
+{
+    AUTO_CLOSE int here = open(".", O_PATH | O_CLOEXEC);
+    if (directory && chdir(directory) < 0)
+        return error_from_errno("cannot run the command in %s", directory);
+    struct error *error = start_off_terminal(run, command, output);
+    if (directory && here >= 0 && fchdir(here) < 0)
+        return error_first(error, error_from_errno("cannot come back from %s", directory));
+    return error;
+}
+
+struct error *tui_run_start(const struct capture_settings *settings, char **command,
+                            const char *directory, FILE *output, struct tui_run **out)
+{
+    struct tui_run *run = NEW(struct tui_run);
+    *run = (struct tui_run){*settings, tables_new(), .has_command = command != NULL};
+    run->settings.skips_faults = run->settings.stacks.is_chosen = true;
+    run->settings.unblocks_signals = true;
+    run->settings.ring_size = CONTEXT_RING_SIZE;
+    spans_init(&run->spans, run->tables);
+    struct error *error = start_in(run, command, directory, output);
+    if (error)
+        tui_run_free(run);
+    else
+        *out = run;
+    return error;
+}
+
+// The screen and the capture each put back the signal mask that they found, and either may end
+// first. So the capture gets the signals that it waits for, and the mask is left as it is now.
+struct error *tui_run_end(struct tui_run *run)
+{
+    if (!run->capture)
+        return NULL;
+    sigset_t awaited, mask;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGINT);
+    sigaddset(&awaited, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &awaited, &mask);
+    raise(SIGCHLD); // in place of any that came while it was not blocked
+
+    struct error *error = capture_stop(run->capture);
+    run->status = capture_close(TAKE(run->capture));
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return error;
+}
+
+void tui_run_free(struct tui_run *run)
+{
+    error_free(tui_run_end(run));
+    spans_deinit(&run->spans);
+    tables_free(run->tables);
+    free(run);
+}
