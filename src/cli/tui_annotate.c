@@ -1,5 +1,7 @@
 #include "cli/tui_annotate.h"
 
+#include "cli/tui_measurer.h"
+
 struct annotate_session {
     struct session session;
     const struct heat *heat;
@@ -55,5 +57,11 @@ struct error *tui_annotate(const struct chosen_function *chosen, struct tables *
     }
     struct view *view;
     TRY(code_view_new(&ours.session, &function, &view));
-    return navigator_run(&ours.session, view);
+    if (!heat)
+        return navigator_run(&ours.session, view);
+    struct measurer *measurer = tui_measurer_for_recording(&ours.session);
+    struct error *error = navigator_run(&ours.session, view);
+    tui_measurer_print_commands(measurer, stderr);
+    tui_measurer_free(measurer);
+    return error;
 }

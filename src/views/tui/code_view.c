@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "views/tui/code_view_rows.h"
 #include "views/tui/probe_view.h"
+#include "views/tui/span_list.h"
 #include "views/tui/span_pane.h"
 
 static const uint64_t HEAT_INTERVAL = 150 * MILLISECOND;
@@ -172,6 +173,63 @@ static void clear_marks(struct view *view)
     free(TAKE(ends->end));
 }
 
+static bool is_measuring(struct view *view)
+{
+    const struct measurer *measurer = view->session->measurer;
+    const struct trail *trail = code_of(view)->trail;
+    if (!trail->is_measured || measurer->ended_at)
+        return false;
+    const struct measured_span *span = &measurer->measured.items[trail->span];
+    return !span->is_removed && !span->is_paused;
+}
+
+static struct error *pause_span(struct view *view)
+{
+    return span_list_pause(view->session->measurer, code_of(view)->trail->span, true);
+}
+
+// The last span's probes come out first, since their cost would be part of the new one's time.
+static void measure(struct view *view)
+{
+    struct trail *trail = code_of(view)->trail;
+    const struct annotation *listing = &code_of(view)->page->listing;
+    struct span_order order = {
+        .from = trail->ends.start,
+        .to = trail->ends.end,
+        .binary = trail->first.is_kernel ? NULL : trail->first.path,
+    };
+    if (!order.from != !order.to) {
+        navigator_say(view->navigator, "Mark the %s too, or press c to clear the marks",
+                      order.from ? "end with e" : "start with s");
+        return;
+    }
+    const struct annotation_row *entry = &listing->rows.items[listing->instruction_rows.items[0]];
+    if (!order.from)
+        order.function = listing->prefix ? listing->prefix : entry->location;
+    if (is_measuring(view) && navigator_failed(view->navigator, pause_span(view)))
+        return;
+    span_pane_measure(view, &order, &trail->span, &trail->is_measured);
+}
+
+static void stop_measuring(struct view *view)
+{
+    if (is_measuring(view))
+        navigator_failed(view->navigator, pause_span(view));
+    else
+        navigator_say(view->navigator, "Nothing is being measured here; m starts");
+}
+
+static size_t footer_height(struct view *view)
+{
+    const struct trail *trail = code_of(view)->trail;
+    return trail->is_measured ? span_pane_height(view->session, trail->span) : 0;
+}
+
+static void draw_footer(struct view *view, struct pen *pen)
+{
+    span_pane_draw(view->session, code_of(view)->trail->span, pen);
+}
+
 static void draw_header(struct view *view, struct pen *pen)
 {
     code_page_draw_header(code_of(view)->page, &code_of(view)->trail->ends, pen);
@@ -228,6 +286,8 @@ static void follow(struct view *view);
 static const struct binding bindings[] = {
     {'s', "mark the start of a span here, or unmark it", "start", mark_start},
     {'e', "mark its end, here or in a function that you follow into", "end", mark_end},
+    {'m', "measure between the marks or, with none, the whole function", "measure", measure},
+    {'x', "stop measuring, and take the probes out", "stop", stop_measuring},
     {'c', "clear the marks", NULL, clear_marks},
     {PRESS_ENTER, "follow a call or a jump; Esc comes back", "follow", follow},
     {PRESS_RIGHT, NULL, NULL, follow},
@@ -235,6 +295,7 @@ static const struct binding bindings[] = {
     {PRESS_BACK_TAB, "the one before", NULL, go_to_hotter},
     {'H', "the hottest", NULL, go_to_hottest},
     {'o', "hide or show the source", "source", toggle_source},
+    {'p', "the probe manager", "probes", probe_view_open},
     {0},
 };
 
@@ -244,6 +305,8 @@ static const struct view_class code_class = {
     .draw_row = draw_row,
     .free = free_view,
     .draw_header = draw_header,
+    .draw_footer = draw_footer,
+    .footer_height = footer_height,
     .row_text = row_text,
     .update = update,
 };
