@@ -54,6 +54,7 @@ struct error *tui_run_start(const struct capture_settings *settings, char **comm
     run->settings.ring_size = CONTEXT_RING_SIZE;
     spans_init(&run->spans, run->tables);
     struct error *error = start_in(run, command, directory, output);
+    run->settings.spans.requests.count = 0; // they are needed only to start
     if (error)
         tui_run_free(run);
     else

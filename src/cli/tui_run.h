@@ -14,7 +14,7 @@ struct tui_run {
 };
 
 // Starts `command`, if that is not NULL, in `directory`, if that is not. What the command would
-// write to the terminal goes to `output`. What the settings point to must outlast the run.
+// write to the terminal goes to `output`. The settings' target and events must outlast it.
 MUST_USE struct error *tui_run_start(const struct capture_settings *settings, char **command,
                                      const char *directory, FILE *output, struct tui_run **out);
 

@@ -1,0 +1,172 @@
+"""`pfprof probe` in a terminal, by uprobes as root and by breakpoints as an ordinary user."""
+
+import contextlib
+import os
+import platform
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import only_line, wait_until
+from terminal import terminal
+
+BATCH = 100
+
+
+def method_of(pfprof):
+    return "uprobe" if os.geteuid() == 0 and not pfprof.identity else "breakpoint"
+
+
+@contextlib.contextmanager
+def attached(pfprof, *flags):
+    """The manager on a process, and a call that has the process make one batch of passes."""
+    with pfprof.start("passes", "served", BATCH) as server, terminal(pfprof) as screen:
+        def serve():
+            print(file=server.stdin, flush=True)
+            assert int(server.stdout.readline()) > 0
+
+        assert server.stdout.readline() == "ready\n"
+        screen.run("pfprof", "probe", *flags, "-p", server.pid)
+        screen.wait_for("No spans yet")
+        yield screen, serve, server.pid
+
+
+def add(screen, function):
+    screen.press("f")
+    screen.type(function)
+    screen.wait_for(rf"live, by \w+: {function} ->")
+
+
+def command_in_pane(screen):
+    return re.search(r"^(cd |pfprof delta )(.*\\\n)*.*", screen.text(), re.MULTILINE)[0]
+
+
+def test_a_span_is_found_added_paused_resumed_and_removed(as_each):
+    with attached(as_each) as (screen, serve, pid):
+        serve()
+        screen.press("/")
+        screen.type("plain")
+        screen.wait_for(r"^add +plain +in passes\nadd +run_plain")
+        screen.press("Enter")
+        screen.wait_for(f"live, by {method_of(as_each)}: plain -> plain%return in passes")
+        serve()
+        screen.wait_for(r"^passes 100 +median \S+ .s +p99 \S+ .s +probe cost \S+ .s")
+        screen.wait_for(r"^live +200 .*% .* plain$")
+
+        screen.press("Space")
+        screen.wait_for("^paused")
+        serve()
+        screen.press("Space")
+        screen.wait_for("^live")
+        serve()
+        screen.wait_for(r"^live +400 (.|\n)*^passes 200 ")
+
+        add(screen, "steps_10")
+        screen.press("d")
+        screen.wait_until(lambda: "steps_10" not in screen.text())
+        screen.press("q")
+        assert screen.status() == 0 and screen.is_restored()
+        printed = re.findall("^pfprof delta .*", screen.text("-J"), re.MULTILINE)
+        assert printed == [f"pfprof delta -x {as_each.bin}/passes --function plain -p {pid}"]
+        serve()
+        assert "TracerPid:\t0" in Path(f"/proc/{pid}/status").read_text()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="counts on four breakpoints")
+def test_removing_a_span_frees_its_breakpoints(as_user):
+    with attached(as_user) as (screen, serve, _):
+        add(screen, "steps_10")
+        add(screen, "steps_100")
+        screen.press("f")
+        screen.type("plain")
+        screen.wait_for("takes 6 hardware breakpoints, and the CPU has 4")
+        screen.press("d")
+        add(screen, "plain")
+        serve()
+        screen.wait_for("^passes 100 ")
+
+
+def test_what_cannot_be_probed_is_a_message(as_user):
+    with attached(as_user) as (screen, _, _):
+        screen.press("f")
+        screen.type("plian")
+        screen.wait_for(r"plian.*\n?.*plain")
+        screen.press("/")
+        screen.type("kernel:find_vma")
+        screen.wait_for("probes in the kernel need root")
+
+
+def test_a_typed_span_is_annotated_and_its_command_repeats_it(as_each):
+    awkward = "it's a $word \x1b[2J é " + "long " * 30
+    with terminal(as_each) as screen:
+        os.mkfifo(as_each.folder / "turns", 0o644)
+        as_each.write("word", awkward)
+        with open(as_each.folder / "turns", "r+b", buffering=0) as turns:
+            screen.type('pfprof probe -e task-clock -- passes served 50 "$(cat word)" <turns')
+            screen.wait_for("No spans yet")
+            screen.press("s")
+            screen.type("plain")
+            screen.type("plain%return")
+            screen.wait_for("No pass: no thread has come")
+            turns.write(b"\n")
+            screen.wait_for(r"^passes 50 .*\nfaults/pass \S+ +task-clock\S*/pass")
+            assert "ready" not in screen.text()
+            command = command_in_pane(screen)
+            screen.press("a")
+            screen.wait_for(r"\bret\b")
+            screen.press("q")
+        screen.wait_for("The command ended with status 0")
+        screen.press("q")
+        assert screen.status() == 0
+        assert re.search(r"^ready\n50$", screen.text("-S", "-"), re.MULTILINE)
+
+    words = as_each.execute("bash", "-c", f"printf '%s\\0' {command}").stdout.split("\0")
+    assert words[-2] == awkward
+    as_each.execute("bash", "-c", command, input="\n")
+    (span,) = as_each.json("summary", "-i", "pfprof-delta.data")["spans"]
+    assert span["count"] == 50
+
+
+def test_an_ended_command_runs_again_only_if_the_user_agrees(as_each):
+    with terminal(as_each) as screen:
+        screen.run("pfprof", "probe", "--", "passes", "failure", 30)
+        screen.wait_for("The command ended with status 7")
+        for answer in "ny":
+            screen.press("f")
+            screen.type("plain")
+            screen.wait_for(r"Run it again, as: passes failure 30 \? \[y/n\]")
+            screen.press(answer)
+        screen.wait_for(r"^ended +60 (.|\n)*^passes 30 ")
+        screen.press("f")
+        screen.type("steps_10")
+        screen.press("y")
+        screen.wait_for(r"^ended +60 .* plain\nended +0 .* steps_10$")
+        screen.press("q")
+        assert screen.status() == 7 and screen.is_restored()
+        assert screen.text().count("\n30") == 3
+
+
+@pytest.mark.parametrize("way", ["q", "C-c", "SIGTERM"])
+def test_leaving_ends_the_command_and_restores_the_terminal(as_each, way):
+    with terminal(as_each) as screen:
+        screen.run("pfprof", "probe", "--", "passes", "plain", 10**15)
+        screen.wait_for("No spans yet")
+        add(screen, "plain")
+        screen.wait_for(r"^passes [1-9]")
+        job = screen.job()
+        children = Path(f"/proc/{job}/task/{job}/children").read_text().split()
+        if way == "SIGTERM":
+            os.kill(job, signal.SIGTERM)
+        else:
+            screen.press(way)
+        assert screen.status() == (130 if way == "C-c" else 143) and screen.is_restored()
+        wait_until(lambda: not any(Path("/proc", child).exists() for child in children))
+
+
+@pytest.mark.parametrize("flags, cause", [
+    (["--", "true"], "pfprof delta"), ([], "needs a command"), (["--add", "f"], "--add"),
+    (["-L", "f"], "-L")])
+def test_refusals(pfprof, flags, cause):
+    assert cause in only_line(pfprof("probe", *flags, status=125).stderr)
