@@ -11,6 +11,7 @@ void ledger_note(struct ledger *ledger, const struct event *event)
         break;
     case EVENT_LOSS:
         ledger->lost += event_count(event);
+        ledger->throttles += event->kind == LOSS_THROTTLED;
         return;
     case EVENT_TOTALS:
         ledger->totals = *event;

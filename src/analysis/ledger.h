@@ -8,6 +8,7 @@
 struct ledger {
     uint64_t end_time;
     uint64_t lost;       // records
+    uint64_t throttles;  // times that the kernel suspended sampling
     uint64_t completed;  // faults that the kernel's totals count too
     struct event totals; // the latest; of no type if there was none
 };

@@ -129,4 +129,8 @@ void reader_warn_of_losses(const struct ledger *ledger)
     if (ledger->lost)
         reader_notice("warning: records lost: %s; some events are missing",
                       units_count(ledger->lost).text);
+    if (ledger->throttles)
+        reader_notice("warning: samples came too fast, and the kernel suspended them %s times; "
+                      "the busiest code is undercounted",
+                      units_count(ledger->throttles).text);
 }

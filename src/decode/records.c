@@ -141,6 +141,13 @@ static struct error *take_loss(struct decoder *decoder, struct record *record)
     return sink_take(decoder->sink, &event);
 }
 
+static struct error *take_throttle(struct decoder *decoder)
+{
+    struct event event = event_loss(decoder->now, 0);
+    event.kind = LOSS_THROTTLED;
+    return sink_take(decoder->sink, &event);
+}
+
 static void take_cgroup(struct decoder *decoder, struct record *record)
 {
     uint64_t id = cursor_u64(&record->in);
@@ -169,6 +176,8 @@ static struct error *take(struct decoder *decoder, struct record *record)
     case PERF_RECORD_CGROUP:
         take_cgroup(decoder, record);
         return NULL;
+    case PERF_RECORD_THROTTLE:
+        return take_throttle(decoder);
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
         return take_loss(decoder, record);

@@ -123,7 +123,7 @@ static bool limit_values(struct event *event)
     if (event->type == EVENT_SPAN)
         return event->kind <= SPAN_CALIBRATION;
     if (event->type == EVENT_LOSS)
-        event->kind = LOSS_RECORDS;
+        event->kind = event->kind == LOSS_THROTTLED ? LOSS_THROTTLED : LOSS_RECORDS;
     else if (event->kind >= FAULT_KIND_COUNT)
         event->kind = FAULT_OTHER;
     return true;

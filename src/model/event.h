@@ -43,7 +43,9 @@ enum task_change {
 };
 
 enum loss_kind {
-    LOSS_RECORDS, // stack copies are not among them: a fault's own stack says when it lost one
+    LOSS_RECORDS,   // stack copies are not among them: a fault's own stack says when it lost one
+    LOSS_THROTTLED, // sampling was suspended until the next tick. No record was made, so `count` is
+                    // 0
 };
 
 enum event_flag {

@@ -82,7 +82,7 @@ void script_write_record(struct script *script, const struct event *event)
     const struct script_settings *settings = script->settings;
     bool is_shown = (event->type == EVENT_TASK && settings->shows_tasks) ||
                     (event->type == EVENT_MAPPING && settings->shows_mappings) ||
-                    (event->type == EVENT_LOSS && settings->shows_losses);
+                    (event->type == EVENT_LOSS && event->count && settings->shows_losses);
     if (!is_shown || !script->sources.count)
         return;
     script_write_prefix(script, event, script->sources.items[0].layout.fields, true);

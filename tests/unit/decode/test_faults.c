@@ -19,6 +19,7 @@ struct bench {
     struct decoder *decoder;
     VECTOR(struct event) faults;
     uint64_t horizon;
+    struct event loss;
 };
 
 static struct error *take(struct sink *sink, const struct event *event)
@@ -26,6 +27,8 @@ static struct error *take(struct sink *sink, const struct event *event)
     struct bench *bench = CONTAINER_OF(sink, struct bench, sink);
     if (event->type == EVENT_FAULT)
         vector_push(&bench->faults, *event);
+    if (event->type == EVENT_LOSS)
+        bench->loss = *event;
     if (event->type == EVENT_TICK)
         bench->horizon = event->horizon;
     return NULL;
@@ -192,6 +195,15 @@ static void test_a_fault_carries_over_into_the_next_segment(void **state)
     assert_int_equal(bench->tables->mappings.items[event->mapping].start, PAGE);
 }
 
+static void test_throttling_is_told_of_and_loses_no_record(void **state)
+{
+    struct bench *bench = *state;
+    struct perf_event_header throttle = {PERF_RECORD_THROTTLE};
+    send_record(bench, 100, &throttle, sizeof(throttle));
+    assert_int_equal(bench->loss.kind, LOSS_THROTTLED);
+    assert_int_equal(event_count(&bench->loss), 0);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -204,6 +216,7 @@ int main(void)
         TEST(test_nothing_is_concluded_across_a_gap),
         TEST(test_an_open_fault_holds_the_horizon_and_is_not_failed_at_the_end),
         TEST(test_a_fault_carries_over_into_the_next_segment),
+        TEST(test_throttling_is_told_of_and_loses_no_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
