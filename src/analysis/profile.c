@@ -34,7 +34,7 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
     struct weight weight = weight_of(event);
     weight_add(&bucket_of(profile, event)->weight, &weight);
     weight_add(vector_slot(&profile->totals, event->source), &weight);
-    return NULL;
+    return profile->next ? sink_take(profile->next, event) : NULL;
 }
 
 static struct error *take_counted(struct sink *sink, const struct event *event)

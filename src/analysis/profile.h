@@ -32,6 +32,7 @@ struct profile {
     struct tables *tables;
     const struct profile_settings *settings;
     struct ledger ledger;
+    struct sink *next; // if it is set, it too gets the events that go into buckets
 
     // As in perf, choosing threads leaves the whole as it was. So they are filtered second.
     struct filter_settings event_choice, thread_choice;
@@ -61,4 +62,14 @@ static inline const struct event_class *profile_class(const struct profile *prof
                                                       const struct bucket *bucket)
 {
     return &profile->classes.items[bucket->class];
+}
+
+// The id that a bucket's events have for `key`, which must be one of the profile's keys of events.
+static inline uint64_t profile_id(const struct profile *profile, const struct bucket *bucket,
+                                  const struct sort_key *key)
+{
+    size_t at = 0;
+    while (profile->settings->order.keys[at] != key)
+        at++;
+    return profile_class(profile, bucket)->ids[at];
 }

@@ -21,19 +21,21 @@ struct builder {
     struct slice slice;
     struct map known[SORT_KEY_LIMIT];          // for each key of events, from an id to its label
     VECTOR(label) site_labels[SORT_KEY_LIMIT]; // for each key of sites, by site
+    struct map zoom_labels[REPORT_ZOOM_LIMIT];
     VECTOR(struct labels) contexts;
     struct intern_index context_index, row_index;
     VECTOR(struct site_row) site_rows;
 };
 
-static label label_of(struct builder *builder, size_t key, uint64_t id)
+static label label_of(struct builder *builder, const struct sort_key *key, struct map *cache,
+                      uint64_t id)
 {
-    label known = (label)map_get(&builder->known[key], id);
+    label known = (label)map_get(cache, id);
     if (known)
         return known;
-    known = builder->report->order->keys[key]->label_of(&builder->labeler, id);
+    known = key->label_of(&builder->labeler, id);
     if (known)
-        map_put(&builder->known[key], id, known);
+        map_put(cache, id, known);
     return known;
 }
 
@@ -48,11 +50,11 @@ static label label_of_site(struct builder *builder, size_t key, site_id site)
 static uint32_t context_of(struct builder *builder, const struct bucket *bucket, string_id parent)
 {
     const struct sort_order *order = builder->report->order;
-    const struct event_class *class = profile_class(builder->report->profile, bucket);
     struct labels labels = {0};
     for (size_t i = 0; i < order->count; i++) {
         if (order->keys[i]->subject == KEY_OF_EVENT)
-            labels.of[i] = label_of(builder, i, class->ids[i]);
+            labels.of[i] = label_of(builder, order->keys[i], &builder->known[i],
+ profile_id(builder->report->profile, bucket, order->keys[i]));
         else if (order->keys[i]->subject == KEY_OF_PARENT)
             labels.of[i] = parent
                                ? parent
@@ -77,10 +79,14 @@ static struct report_row *row_of(struct builder *builder, uint32_t context, site
     return &report->rows.items[latest->row];
 }
 
-static bool is_in_zoom(const struct report_settings *settings, const struct report_row *row)
+static bool is_in_zoom(struct builder *builder, const struct bucket *bucket, site_id leaf)
 {
-    for (size_t i = 0; i < SORT_KEY_LIMIT; i++) {
-        if (settings->zoom[i] && settings->zoom[i] != row->labels[i])
+    const struct report_zoom *zooms = builder->settings->zooms;
+    for (size_t i = 0; i < REPORT_ZOOM_LIMIT && zooms[i].key; i++) {
+        const struct sort_key *key = zooms[i].key;
+        uint64_t id =
+            key->subject == KEY_OF_SITE ? leaf : profile_id(builder->report->profile, bucket, key);
+        if (label_of(builder, key, &builder->zoom_labels[i], id) != zooms[i].label)
             return false;
     }
     return true;
@@ -114,13 +120,11 @@ static bool add_path(struct builder *builder, const struct report_path *path, si
     string_id parent = slice->parent ? slice_parent(&builder->slice, steps, path->depth) : 0;
     report->has_parents |= parent != 0;
     if ((slice->parent && !parent && !slice->keeps_others) ||
-        !slice_has_leaf(&builder->slice, leaf))
+        !slice_has_leaf(&builder->slice, leaf) || !is_in_zoom(builder, bucket, leaf))
         return false;
 
     uint32_t context = context_of(builder, bucket, parent);
     struct report_row *row = row_of(builder, context, leaf);
-    if (!is_in_zoom(builder->settings, row))
-        return false;
     weight_add(&report->matched, &bucket->weight);
     weight_add(&row->self, &bucket->weight);
     row->self_amount += report_amount(report, &bucket->weight);
@@ -165,6 +169,8 @@ static void add_buckets(struct report *report, source_id source,
         map_deinit(&builder.known[i]);
         vector_deinit(&builder.site_labels[i]);
     }
+    for (size_t i = 0; i < REPORT_ZOOM_LIMIT; i++)
+        map_deinit(&builder.zoom_labels[i]);
     vector_deinit(&builder.contexts);
     vector_deinit(&builder.site_rows);
     intern_index_deinit(&builder.context_index);
@@ -233,7 +239,7 @@ struct report report_build(const struct profile *profile, source_id source,
     struct report report = {
         .profile = profile,
         .tables = tables,
-        .order = &profile->settings->order,
+        .order = settings->order ? settings->order : &profile->settings->order,
         .source = source < tables->sources.count ? &tables->sources.items[source] : NULL,
         .total = profile_total(profile, source),
         .ranks_samples = settings->ranks_samples,

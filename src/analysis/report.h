@@ -5,6 +5,14 @@
 #include "analysis/profile.h"
 #include "analysis/slice.h"
 
+#define REPORT_ZOOM_LIMIT 4
+
+// The label that a sample must have for a key. For a key of sites, it is that of its leaf.
+struct report_zoom {
+    const struct sort_key *key; // NULL if unused
+    label label;
+};
+
 struct report_settings {
     bool omits_children; // callers get no rows of their own, and rows are ranked by self
     bool omits_inlines;
@@ -15,7 +23,10 @@ struct report_settings {
     bool needs_lines;   // for call trees by source line
     uint64_t max_stack; // 0 for no limit
     struct slice_settings slice;
-    label zoom[SORT_KEY_LIMIT]; // for each key, the label that a sample must have; 0 for any
+
+    // Any keys of events in these two must be among the profile's.
+    const struct sort_order *order; // NULL for the profile's; it must outlast the report
+    struct report_zoom zooms[REPORT_ZOOM_LIMIT];
 };
 
 // One bucket's stack, as `depth` of the report's steps, leaf first.

@@ -169,6 +169,14 @@ struct error *sort_key_find(const char *name, const struct sort_key **out)
     return text_not_among(name, "a sort key", names);
 }
 
+const struct sort_key *sort_key_named(const char *name)
+{
+    const struct sort_key *key = keys;
+    while (strcmp(key->name, name) != 0)
+        key++;
+    return key;
+}
+
 struct error *sort_order_add(struct sort_order *order, const struct sort_key *key)
 {
     for (size_t i = 0; i < order->count; i++) {

@@ -41,6 +41,9 @@ struct sort_order {
 // The start of a name will do.
 MUST_USE struct error *sort_key_find(const char *name, const struct sort_key **out);
 
+// For a name that the program itself gives, and so knows to be a key's.
+const struct sort_key *sort_key_named(const char *name);
+
 // Appends the key, if the order lacks it.
 MUST_USE struct error *sort_order_add(struct sort_order *order, const struct sort_key *key);
 

@@ -1,6 +1,8 @@
 #include "views/json/report.h"
 #include "cli/reader.h"
+#include "cli/report_browser.h"
 #include "cli/report_options.h"
+#include "cli/tui_recording.h"
 #include "formats/input.h"
 #include "views/text/report.h"
 
@@ -9,6 +11,7 @@ struct settings {
     struct report_choices choices;
     bool shows_header;
     bool shows_only_header;
+    bool wants_text;
     bool is_implied;
 };
 
@@ -106,6 +109,14 @@ static void write_reports(const struct profile *profile, const struct report_cho
         report_deinit(report);
 }
 
+static bool is_browsed(const struct settings *settings)
+{
+    const struct report_choices *choices = &settings->choices;
+    return !settings->wants_text && !settings->reader.json.is_wanted && !settings->shows_header &&
+           !settings->shows_only_header && !choices->fields && !choices->style.separator &&
+           tui_recording_is_possible();
+}
+
 static struct error *read_and_report(struct settings *settings, struct invocation *invocation)
 {
     struct report_choices *choices = &settings->choices;
@@ -114,6 +125,8 @@ static struct error *read_and_report(struct settings *settings, struct invocatio
         return error_usage("--header-only has no JSON form");
     TRY(reader_prepare(&settings->reader, invocation));
     TRY(resolve_times(&choices->profile.times, settings->reader.input));
+    if (is_browsed(settings))
+        return report_browse(&settings->reader, choices, invocation->arguments);
 
     AUTO(tables) struct tables *tables = tables_new();
     AUTO_DEINIT(profile) struct profile profile;
@@ -147,7 +160,8 @@ static const struct option_row rows[] = {
     {0, "header", NULL, "first say where and how the recording was made", option_flag,
      AT(shows_header)},
     {0, "header-only", NULL, "say only that", option_flag, AT(shows_only_header)},
-    {0, "stdio", NULL, "print plain text", option_flag, AT(is_implied)},
+    {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(wants_text)},
+    {0, "tui", NULL, "as perf's; on a terminal, the browser is the default", option_flag, AT(is_implied)},
     {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
     {0, "demangle", NULL, "as perf's; names are always demangled", option_flag, AT(is_implied)},
     {0, "no-group", NULL, "as perf's; each event always has its own table", option_flag,
@@ -178,6 +192,6 @@ const struct command report_command = {
                "--prefix --prefix-strip --pretty --raw-trace --samples --show-on-off-events "
                "--show-ref-call-graph --skip-empty --socket-filter --source --stats --stdio-color "
                "--stitch-lbr --switch-off --switch-on --symbol-filter --tasks --time-quantum "
-               "--total-cycles --tui",
+               "--total-cycles",
     .run = run,
 };

@@ -1,0 +1,53 @@
+#include "cli/report_browser.h"
+
+#include "base/text.h"
+#include "cli/tui_recording.h"
+#include "views/tui/browser.h"
+
+// The command that prints as text what the browser first shows.
+static char *text_command(char **arguments, const char *input)
+{
+    char *text;
+    size_t size;
+    FILE *out = memory_stream(&text, &size);
+    fputs("pfprof", out);
+    bool has_input = false;
+    for (char **argument = arguments + 1; *argument; argument++) {
+        AUTO_FREE char *word = text_shell_word(*argument);
+        if (strcmp(word, "--tui") != 0)
+            fprintf(out, " %s", word);
+        has_input |= strstr(*argument, input) != NULL;
+    }
+    fprintf(out, "%s%s --stdio", has_input ? "" : " -i ", has_input ? "" : input);
+    fclose(out);
+    return text;
+}
+
+struct error *report_browse(const struct reader_settings *reader,
+                            const struct report_choices *choices, char **arguments)
+{
+    struct profile_settings settings = choices->profile;
+    TRY(browser_profile_order(&choices->profile.order, &settings.order));
+
+    AUTO(tables) struct tables *tables = tables_new();
+    const struct filter_settings everything = {0};
+    AUTO_DEINIT(heat) struct heat heat;
+    heat_init(&heat, tables, &everything);
+    AUTO_DEINIT(profile) struct profile profile;
+    profile_init(&profile, tables, &settings, &reader->filter);
+    profile.next = &heat.sink;
+    TRY(reader_read(reader, tables, &profile.sink));
+    reader_warn_of_losses(&profile.ledger);
+
+    AUTO_FREE char *command = text_command(arguments, reader->input);
+    struct browser_input input = {
+        .profile = &profile,
+        .name = reader->input,
+        .command = command,
+        .parent = choices->parent,
+        .order = &choices->profile.order,
+        .settings = &choices->report,
+        .style = &choices->style,
+    };
+    return tui_recording_show(tables, &heat, &input.shown_source, browser_new(&input));
+}

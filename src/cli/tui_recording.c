@@ -1,0 +1,50 @@
+#include "cli/tui_recording.h"
+
+#include <string.h>
+
+struct recording_session {
+    struct session session;
+    const struct heat *heat;
+    const source_id *source;
+};
+
+bool tui_recording_is_possible(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return !(no_colour && no_colour[0]) && screen_is_possible();
+}
+
+// A kernel need not be where it was when it was recorded, so its functions go by name.
+static bool is_in_function(const struct tables *tables, const struct frame *frame,
+                           const struct function_key *function)
+{
+    const struct file *file = &tables->files.items[frame->file];
+    if (!frame->function || function->is_kernel != (file->kind == FILE_KERNEL))
+        return false;
+    if (function->is_kernel)
+        return strcmp(tables_string(tables, frame->function), function->name) == 0;
+    return frame->offset - frame->function_offset == function->start &&
+           strcmp(tables_string(tables, file->path), function->path) == 0;
+}
+
+static void set_heat(struct session *session, const struct function_key *function,
+                     struct annotation *listing)
+{
+    struct recording_session *recording = CONTAINER_OF(session, struct recording_session, session);
+    struct source_heat events = heat_of_source(recording->heat, *recording->source);
+    struct hot_function recorded = {.start = UINT64_MAX};
+    for (frame_id id = 0; id < events.frames.count && !recorded.name; id++) {
+        const struct frame *frame = &session->tables->frames.items[id];
+        if (events.frames.items[id].samples && is_in_function(session->tables, frame, function))
+            recorded = (struct hot_function){frame->file, frame->function,
+                                             frame->offset - frame->function_offset};
+    }
+    annotation_set_heat(listing, recording->heat, *recording->source, &recorded);
+}
+
+struct error *tui_recording_show(struct tables *tables, const struct heat *heat,
+                                 const source_id *source, struct view *first)
+{
+    struct recording_session recording = {{tables, .set_heat = set_heat}, heat, source};
+    return navigator_run(&recording.session, first);
+}
