@@ -54,7 +54,7 @@ static uint32_t context_of(struct builder *builder, const struct bucket *bucket,
     for (size_t i = 0; i < order->count; i++) {
         if (order->keys[i]->subject == KEY_OF_EVENT)
             labels.of[i] = label_of(builder, order->keys[i], &builder->known[i],
- profile_id(builder->report->profile, bucket, order->keys[i]));
+                                    profile_id(builder->report->profile, bucket, order->keys[i]));
         else if (order->keys[i]->subject == KEY_OF_PARENT)
             labels.of[i] = parent
                                ? parent

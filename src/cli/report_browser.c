@@ -1,26 +1,22 @@
 #include "cli/report_browser.h"
 
-#include "base/text.h"
 #include "cli/tui_recording.h"
 #include "views/tui/browser.h"
+#include "views/tui/shell_words.h"
 
 // The command that prints as text what the browser first shows.
 static char *text_command(char **arguments, const char *input)
 {
-    char *text;
-    size_t size;
-    FILE *out = memory_stream(&text, &size);
-    fputs("pfprof", out);
+    char *line = memory_string("pfprof");
     bool has_input = false;
     for (char **argument = arguments + 1; *argument; argument++) {
-        AUTO_FREE char *word = text_shell_word(*argument);
-        if (strcmp(word, "--tui") != 0)
-            fprintf(out, " %s", word);
+        if (strcmp(*argument, "--tui") != 0)
+            shell_add_word(&line, *argument);
         has_input |= strstr(*argument, input) != NULL;
     }
-    fprintf(out, "%s%s --stdio", has_input ? "" : " -i ", has_input ? "" : input);
-    fclose(out);
-    return text;
+    shell_add_option(&line, "-i", has_input ? NULL : input);
+    shell_add_word(&line, "--stdio");
+    return line;
 }
 
 struct error *report_browse(const struct reader_settings *reader,
@@ -49,5 +45,6 @@ struct error *report_browse(const struct reader_settings *reader,
         .settings = &choices->report,
         .style = &choices->style,
     };
-    return tui_recording_show(tables, &heat, &input.shown_source, browser_new(&input));
+    return tui_recording_show(tables, &reader->binaries, &heat, &input.shown_source,
+                              browser_new(&input));
 }

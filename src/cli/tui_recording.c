@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/tui_code.h"
+
 struct recording_session {
     struct session session;
     const struct heat *heat;
@@ -30,6 +32,8 @@ static bool is_in_function(const struct tables *tables, const struct frame *fram
 static void set_heat(struct session *session, const struct function_key *function,
                      struct annotation *listing)
 {
+    if (listing->event) // a recording's heat never changes
+        return;
     struct recording_session *recording = CONTAINER_OF(session, struct recording_session, session);
     struct source_heat events = heat_of_source(recording->heat, *recording->source);
     struct hot_function recorded = {.start = UINT64_MAX};
@@ -42,9 +46,13 @@ static void set_heat(struct session *session, const struct function_key *functio
     annotation_set_heat(listing, recording->heat, *recording->source, &recorded);
 }
 
-struct error *tui_recording_show(struct tables *tables, const struct heat *heat,
-                                 const source_id *source, struct view *first)
+struct error *tui_recording_show(struct tables *tables, const struct locator_settings *binaries,
+                                 const struct heat *heat, const source_id *source,
+                                 struct view *first)
 {
-    struct recording_session recording = {{tables, .set_heat = set_heat}, heat, source};
+    struct tui_code code;
+    tui_code_init(&code, tables, binaries);
+    struct recording_session recording = {
+        {tables, .set_heat = set_heat, .code = &code.reader}, heat, source};
     return navigator_run(&recording.session, first);
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/names.h"
 #include "views/tui/browser_draw.h"
+#include "views/tui/code_view.h"
 
 // Work on more stacks than this may be noticed, so it is announced.
 #define MANY_STACKS 10000
@@ -132,7 +133,8 @@ static void toggle_children(struct view *view)
     struct browser *browser = browser_of(view);
     const struct report *report = &browser->outline.report;
     if (!report->has_callers || !sort_order_has(report->order, KEY_OF_SITE)) {
-        navigator_say(view->navigator, "Only functions and binaries with call chains have children");
+        navigator_say(view->navigator,
+                      "Only functions and binaries with call chains have children");
         return;
     }
     struct scope scope = browser->scope;
@@ -227,8 +229,8 @@ static const struct frame *selected_frame(struct browser *browser, const struct 
     const struct frame *frame = line ? outline_frame(&browser->outline, line, bucket) : NULL;
     if (frame && frame->function)
         return frame;
-    navigator_say(browser->view.navigator, frame ? "This code has no symbol"
-                                                 : "Select a function first");
+    navigator_say(browser->view.navigator,
+                  frame ? "This code has no symbol" : "Select a function first");
     return NULL;
 }
 
@@ -244,10 +246,31 @@ static void slice(struct view *view)
     push_scope(browser, &scope);
 }
 
+static void annotate(struct view *view)
+{
+    const struct profile *profile = browser_of(view)->input->profile;
+    const struct tables *tables = profile->tables;
+    const struct bucket *bucket;
+    const struct frame *frame = selected_frame(browser_of(view), &bucket);
+    if (!frame)
+        return;
+    const struct file *file = &tables->files.items[frame->file];
+    struct function_key function = {
+        .name = tables_string(tables, frame->function),
+        .path = tables_string(tables, file->path),
+        .build_id = file->build_id ? tables_string(tables, file->build_id) : NULL,
+        .start = frame->offset - frame->function_offset,
+        .is_kernel = file->kind == FILE_KERNEL,
+        .pid = tables->threads.items[profile_id(profile, bucket, sort_key_named("comm"))].pid,
+    };
+    code_view_open(view, &function);
+}
+
 static const struct binding bindings[] = {
     {PRESS_ENTER, "open or close the tree under this line", "open", toggle},
     {PRESS_RIGHT, "open it, or go into it", NULL, step_in},
     {PRESS_LEFT, "close it, or go out of it", NULL, step_out},
+    {'a', "annotate this function", "annotate", annotate},
     {'+', NULL, NULL, toggle},
     {'e', "expand all of this tree", NULL, expand_line},
     {'E', "expand the trees of twenty rows, from this one down", NULL, expand_all},

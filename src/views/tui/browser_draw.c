@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/text/report.h"
+#include "views/tui/shell_words.h"
 
 #define WIDE_SCREEN 110
 #define MEASURED_ROWS 500 // labels further down are cut to fit these
-#define MOST_COMMAND_LINES 3
 
 void browser_fit_columns(struct browser *browser)
 {
@@ -22,8 +22,9 @@ void browser_fit_columns(struct browser *browser)
         size_t *width = &browser->widths[key];
         *width = strlen(report->order->keys[key]->title);
         for (size_t row = 0; row < MIN(report->rows.count, MEASURED_ROWS); row++)
-            *width = MAX(*width,
-                         text_width(label_text(report->tables, report->rows.items[row].labels[key])));
+            *width =
+                MAX(*width,
+                    text_width(label_text(report->tables, report->rows.items[row].labels[key])));
     }
 }
 
@@ -220,17 +221,20 @@ void browser_draw_row(struct view *view, size_t at, struct pen *pen)
         draw_sides(browser, row, pen);
 }
 
-static size_t command_lines(const struct browser *browser)
+// NULL unless the rows are a part of the recording.
+static char *wrapped_command(const struct browser *browser)
 {
-    if (!scope_is_narrowed(&browser->scope, browser->input))
-        return 0;
-    size_t width = MAX(browser->screen_width, 1);
-    return MIN((strlen(browser->command) + width - 1) / width, MOST_COMMAND_LINES);
+    bool is_shown = scope_is_narrowed(&browser->scope, browser->input);
+    return is_shown ? shell_wrap(browser->command, browser->screen_width) : NULL;
 }
 
 size_t browser_footer_height(struct view *view)
 {
-    return 2 + command_lines(browser_of(view));
+    AUTO_FREE char *command = wrapped_command(browser_of(view));
+    size_t height = 2;
+    for (char *rest = command; strsep(&rest, "\n");)
+        height++;
+    return height;
 }
 
 void browser_draw_footer(struct view *view, struct pen *pen)
@@ -243,10 +247,10 @@ void browser_draw_footer(struct view *view, struct pen *pen)
     if (line)
         pen_print(pen, STYLE_PLAIN, "%s",
                   label_text(browser->outline.report.tables, main_label(browser, line)));
-    for (size_t i = 0, count = command_lines(browser); i < count; i++) {
+    AUTO_FREE char *command = wrapped_command(browser);
+    for (char *rest = command; rest;) {
         pen_next_line(pen);
-        pen_print(pen, STYLE_SOURCE, "%.*s", i + 1 < count ? (int)width : -1,
-                  browser->command + i * width);
+        pen_print(pen, STYLE_SOURCE, "%s", strsep(&rest, "\n"));
     }
 }
 

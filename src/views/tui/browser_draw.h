@@ -9,10 +9,10 @@ struct browser {
     struct browser_input *input;
     struct scope scope;
     struct outline outline;
-    char *command; // prints the same rows as text
+    char *command;     // prints the same rows as text
     VECTOR(char) text; // what was last given to a search
 
-    size_t main_key;                // its column holds the trees
+    size_t main_key;               // its column holds the trees
     size_t widths[SORT_KEY_LIMIT]; // of each key's longest label
     size_t screen_width;
 };

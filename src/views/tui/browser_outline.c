@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/memory.h"
+
 typedef VECTOR(struct outline_line) outline_lines;
 
 static void forget_trees(struct outline *outline)
@@ -148,7 +150,8 @@ const struct frame *outline_frame(const struct outline *outline, const struct ou
     vector_each (visit, &report->rows.items[line->row].visits) {
         const struct report_path *path = &report->paths.items[visit->path];
         for (uint32_t i = line->depth ? 0 : visit->innermost; i < path->depth; i++) {
-            const struct site *site = &report->sites.all.items[report->steps.items[path->first + i]];
+            const struct site *site =
+                &report->sites.all.items[report->steps.items[path->first + i]];
             if (site->function != function)
                 continue;
             *bucket = &report->profile->buckets.items[path->bucket];

@@ -2,17 +2,17 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "views/tui/shell_words.h"
 
 static const struct {
     const char *name;
-    const char *keys[4];
+    const char *keys;
 } groupings[GROUPING_COUNT] = {
-    [GROUP_BY_FUNCTION] = {"function", {"comm", "dso", "symbol"}},
-    [GROUP_BY_BINARY] = {"binary", {"dso"}},
-    [GROUP_BY_FILE] = {"file touched", {"file"}},
-    [GROUP_BY_KIND] = {"kind", {"kind"}},
-    [GROUP_BY_THREAD] = {"thread", {"tid"}},
+    [GROUP_BY_FUNCTION] = {"function", "comm,dso,symbol"},
+    [GROUP_BY_BINARY] = {"binary", "dso"},
+    [GROUP_BY_FILE] = {"file touched", "file"},
+    [GROUP_BY_KIND] = {"kind", "kind"},
+    [GROUP_BY_THREAD] = {"thread", "tid"},
 };
 
 // The keys that a scope can zoom by, each with the filter that does the same.
@@ -22,8 +22,8 @@ static const struct zoom_kind {
     const char *option;
     bool is_whole; // the filter's percentages are of what passes it
 } zoom_kinds[] = {
-    {"comm", "thread", "--comms"},  {"tid", "thread", "--tid"},
-    {"pid", "process", "--pid"},    {"dso", "binary", "--dsos"},
+    {"comm", "thread", "--comms"},    {"tid", "thread", "--tid"},
+    {"pid", "process", "--pid"},      {"dso", "binary", "--dsos"},
     {"kind", "kind", "--kind", true}, {"file", "file", "--file", true},
 };
 
@@ -52,8 +52,9 @@ static struct sort_order order_of(enum grouping grouping, const struct browser_i
     if (grouping == GROUP_AS_ASKED)
         return *input->order;
     struct sort_order order = {0};
-    for (const char *const *name = groupings[grouping].keys; *name; name++)
-        order.keys[order.count++] = sort_key_named(*name);
+    AUTO_FREE char *list = memory_string(groupings[grouping].keys);
+    for (char *rest = list; rest;)
+        order.keys[order.count++] = sort_key_named(strsep(&rest, ","));
     return order;
 }
 
@@ -160,49 +161,37 @@ char *scope_title(const struct scope *scope, const struct browser_input *input)
         fprintf(out, " > %s %s", zoom_kind_of(scope->zooms[i].key)->noun,
                 label_text(tables, scope->zooms[i].label));
     if (scope->slice || input->parent)
-        fprintf(out, " > under %s", scope->slice ? label_text(tables, scope->slice) : input->parent);
+        fprintf(out, " > under %s",
+                scope->slice ? label_text(tables, scope->slice) : input->parent);
     fclose(out);
     return text;
 }
 
-static void print_option(const char *option, const char *value, FILE *out)
-{
-    AUTO_FREE char *word = text_shell_word(value);
-    fprintf(out, " %s %s", option, word);
-}
-
-static void print_zoom(const struct report_zoom *zoom, const struct tables *tables, FILE *out)
+static void add_zoom(char **line, const struct report_zoom *zoom, const struct tables *tables)
 {
     AUTO_FREE char *value = memory_string(label_text(tables, zoom->label));
     if (zoom->key->is_number)
         value[strcspn(value, ":")] = '\0';
-    print_option(zoom_kind_of(zoom->key)->option, value, out);
+    shell_add_option(line, zoom_kind_of(zoom->key)->option, value);
 }
 
 char *scope_command(const struct scope *scope, const struct browser_input *input)
 {
     const struct tables *tables = input->profile->tables;
-    char *text;
-    size_t size;
-    FILE *out = memory_stream(&text, &size);
-    fputs(input->command, out);
-    if (scope->grouping != scope_first(input).grouping) {
-        const char *const *keys = groupings[scope->grouping].keys;
-        for (size_t i = 0; keys[i]; i++)
-            fprintf(out, "%s%s", i ? "," : " --sort ", keys[i]);
-    }
+    char *line = memory_string(input->command);
+    if (scope->grouping != scope_first(input).grouping)
+        shell_add_option(&line, "--sort", groupings[scope->grouping].keys);
     for (size_t i = 0; i < REPORT_ZOOM_LIMIT && scope->zooms[i].key; i++)
-        print_zoom(&scope->zooms[i], tables, out);
+        add_zoom(&line, &scope->zooms[i], tables);
     if (is_relative(scope, input) && (scope->slice || scope->zooms[1].key))
-        fputs(" --percentage relative", out);
+        shell_add_option(&line, "--percentage", "relative");
     if (scope->slice) {
         AUTO_FREE char *pattern = pattern_of(label_text(tables, scope->slice));
-        print_option("--parent", pattern, out);
+        shell_add_option(&line, "--parent", pattern);
     }
     bool would_omit = strstr(input->command, "-children") ? input->settings->omits_children
                                                           : scope->slice || input->parent;
     if (scope->omits_children != would_omit)
-        fputs(scope->omits_children ? " --no-children" : " --children", out);
-    fclose(out);
-    return text;
+        shell_add_word(&line, scope->omits_children ? "--no-children" : "--children");
+    return line;
 }
