@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/tui_code.h"
+#include "cli/tui_measurer.h"
 
 struct recording_session {
     struct session session;
@@ -54,5 +55,9 @@ struct error *tui_recording_show(struct tables *tables, const struct locator_set
     tui_code_init(&code, tables, binaries);
     struct recording_session recording = {
         {tables, .set_heat = set_heat, .code = &code.reader}, heat, source};
-    return navigator_run(&recording.session, first);
+    struct measurer *measurer = tui_measurer_for_recording(&recording.session);
+    struct error *error = navigator_run(&recording.session, first);
+    tui_measurer_print_commands(measurer, stderr);
+    tui_measurer_free(measurer);
+    return error;
 }

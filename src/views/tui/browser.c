@@ -3,6 +3,7 @@
 #include "analysis/names.h"
 #include "views/tui/browser_draw.h"
 #include "views/tui/code_view.h"
+#include "views/tui/probe_view.h"
 
 // Work on more stacks than this may be noticed, so it is announced.
 #define MANY_STACKS 10000
@@ -282,6 +283,7 @@ static const struct binding bindings[] = {
     {'z', "zoom into this row's group; Esc zooms out", "zoom", zoom_into_row},
     {'t', "zoom into this thread", "thread", zoom_into_thread},
     {'d', "zoom into this binary", "binary", zoom_into_binary},
+    {'p', "the probe manager", "probes", probe_view_open},
     {PRESS_TAB, "the next event", NULL, next_event},
     {0},
 };

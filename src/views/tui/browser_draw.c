@@ -10,6 +10,8 @@
 #include "views/tui/shell_words.h"
 
 #define WIDE_SCREEN 110
+#define FIGURES_WIDTH 50 // at most, with a marker and a note such as " (inlined)"
+#define LEAST_MAIN_END 80
 #define MEASURED_ROWS 500 // labels further down are cut to fit these
 
 void browser_fit_columns(struct browser *browser)
@@ -39,7 +41,12 @@ static size_t main_width(const struct browser *browser, const struct pen *pen)
     size_t sides = 0;
     for (size_t key = 0; key < browser->outline.order.count; key++)
         sides += key == browser->main_key ? 0 : side_width(browser, key) + 2;
-    return pen_room(pen) - MIN(sides, pen_room(pen));
+    size_t room = pen_room(pen) - MIN(sides, pen_room(pen));
+    if (!sides)
+        return room;
+    // Header and rows must agree on where the column ends, wherever they start in it.
+    size_t end = MAX(browser->widths[browser->main_key] + FIGURES_WIDTH, LEAST_MAIN_END);
+    return MIN(room, end - MIN(end, pen->column));
 }
 
 // The nearest to the main key comes first. With no row, these are their titles.
