@@ -1,11 +1,11 @@
 #include "cli/tui_search.h"
 
-#include <fcntl.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "binary/demangle.h"
 #include "binary/function_names.h"
-#include "kernel/tracefs.h"
+#include "kernel/checkup_probes.h"
 
 enum {
     MOST_FOUND = 500
@@ -29,6 +29,13 @@ static bool is_listed(const found_functions *found, const char *name, const char
     return false;
 }
 
+// The kernel names what lies before each function too.
+static bool is_padding(const char *name)
+{
+    return strncmp(name, "__pfx_", strlen("__pfx_")) == 0 ||
+           strncmp(name, "__cfi_", strlen("__cfi_")) == 0;
+}
+
 // `path` is NULL for the kernel.
 static void search(struct binary *binary, const char *path, const char *text, bool is_whole_name,
                    found_functions *out)
@@ -41,8 +48,7 @@ static void search(struct binary *binary, const char *path, const char *text, bo
     vector_each (function, &functions) {
         AUTO_FREE char *bare = name_of(function->symbol);
         AUTO_FREE char *name = memory_format("%s%s", path ? "" : "kernel:", bare);
-        // The kernel names the padding before each function too.
-        if (!is_listed(out, name, path) && strncmp(bare, "__pfx_", strlen("__pfx_")) != 0)
+        if (!is_listed(out, name, path) && !is_padding(bare))
             vector_push(out, (struct found_function){TAKE(name), path ? memory_string(path) : NULL,
                                                      function->place});
     }
@@ -67,14 +73,14 @@ void tui_search_files(struct target_files *files, const char *text, found_functi
 
 static struct error *check_kernel_probes(void)
 {
-    AUTO_CLOSE int tracefs = -1;
-    TRY(error_context(tracefs_open(&tracefs), "probes in the kernel need root"));
-    if (faccessat(tracefs, "kprobe_events", W_OK, AT_EACCESS) == 0 ||
-        faccessat(tracefs, "available_filter_functions", R_OK, AT_EACCESS) == 0)
-        return NULL;
-    return error_new("%s", faccessat(tracefs, "kprobe_events", F_OK, AT_EACCESS) == 0
-                               ? "probes in the kernel need root"
-                               : "this kernel was built without kprobes and fentry");
+    struct error *no_kprobes = checkup_kprobes();
+    struct error *no_fentry = no_kprobes ? checkup_fentry() : NULL;
+    struct error *error =
+        no_fentry
+            ? error_context(no_fentry, "cannot probe the kernel: %s; fentry", no_kprobes->message)
+            : NULL;
+    error_free(no_kprobes);
+    return error;
 }
 
 struct error *tui_search_kernel(const char *text, found_functions *out)

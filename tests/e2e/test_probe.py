@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -95,7 +96,7 @@ def test_what_cannot_be_probed_is_a_message(as_user):
         screen.wait_for(r"plian.*\n?.*plain")
         screen.press("/")
         screen.type("kernel:find_vma")
-        screen.wait_for("probes in the kernel need root")
+        screen.wait_for("cannot probe the kernel: ")
 
 
 def test_a_typed_span_is_annotated_and_its_command_repeats_it(as_each):
@@ -163,6 +164,67 @@ def test_leaving_ends_the_command_and_restores_the_terminal(as_each, way):
             screen.press(way)
         assert screen.status() == (130 if way == "C-c" else 143) and screen.is_restored()
         wait_until(lambda: not any(Path("/proc", child).exists() for child in children))
+
+
+def add_from_recording(screen, recording, function):
+    screen.run("pfprof", "annotate", "-i", recording, "write_pages")
+    screen.wait_for("write_pages in storm")
+    screen.press("p")
+    screen.wait_for("No spans yet")
+    screen.press("f")
+    screen.type(function)
+
+
+@pytest.mark.parametrize("faults", [10**4, 10**12])
+def test_a_recorded_command_runs_again_in_its_directory(as_each, faults):
+    """The long one is still running when the user quits."""
+    as_each.execute("sh", "-c", f"mkdir 'a b' && cd 'a b' && ln -s {as_each.bin}/storm . && "
+                    f"pfprof run --timeout 300ms -- ./storm 1 {faults} 0", status=None)
+    with terminal(as_each) as screen:
+        add_from_recording(screen, "a b/pfprof.data", "write_pages")
+        question = screen.wait_for(r"(?s)The process has ended.*\]")[0].replace("\n", "")
+        assert f"cd '{as_each.folder}/a b' && ./storm 1 {faults} 0".replace(" ", "") in (
+            question.replace(" ", ""))
+        screen.press("y")
+        if faults == 10**4:
+            screen.wait_for(r"^ended +6 (.|\n)*^passes 3 .*\nfaults/pass 3,33\d")
+        else:
+            screen.wait_for("^passes [1-9]")
+            screen.press("f")
+            screen.type("rage")
+            screen.wait_for("live, by .*: rage")
+        screen.press("q", "q")
+        assert screen.status() == 0 and screen.is_restored()
+        assert "a b' && pfprof delta --function write_pages -- ./storm 1" in screen.text("-J")
+
+
+def test_a_recorded_process_is_attached_to_while_it_lives(as_each):
+    with terminal(as_each) as screen:
+        with as_each.start("storm", 1, 10**12, 0, stdout=subprocess.DEVNULL) as storm:
+            as_each("run", "--timeout", "300ms", "-p", storm.pid)
+            add_from_recording(screen, "pfprof.data", "write_pages")
+            screen.wait_for(r"^passes [1-9].*\nfaults/pass 4,09\d")
+            assert command_in_pane(screen).endswith(f"-p {storm.pid}")
+        screen.wait_for("^ended")
+        screen.press("Enter")
+        screen.wait_for("Nothing to measure: the recorded process has ended")
+
+
+def test_a_younger_process_with_the_recorded_id_and_name_is_left_alone(as_root):
+    """Each new pid namespace gives its first child the same id."""
+    alone = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c"]
+    if as_root.execute(*alone, "true", status=None).returncode:
+        pytest.skip("pid namespaces are not allowed here")
+    storm = f"storm 1 {10**12} 0 >/dev/null & echo $! >>pids; "
+    as_root.execute(*alone, storm + "pfprof run --timeout 1200ms -p $!")
+    with terminal(as_root) as screen:
+        screen.run(*alone, storm + "pfprof annotate write_pages")
+        screen.wait_for("write_pages in storm")
+        screen.press("p", "f")
+        screen.type("write_pages")
+        screen.wait_for("Nothing to measure: the recorded process has ended")
+    first, second = (as_root.folder / "pids").read_text().split()
+    assert first == second
 
 
 @pytest.mark.parametrize("flags, cause", [

@@ -65,11 +65,14 @@ static void draw_span(const struct measurer *measurer, span_id index, struct pen
     struct span_figures figures = span_figures_of(tally);
     uint64_t time = MAX(span_list_active_time(measurer, index), 1);
     double rate = (double)tally->hits * (double)SECOND / (double)time;
+    struct figure median = figures.is_below_noise
+                               ? (struct figure){"< noise"}
+                               : units_duration((uint64_t)MAX(figures.median, 0));
     AUTO_FREE char *overhead = memory_format("%.2f%%", units_percent(figures.overhead, time));
     pen_print(pen, span_slows_target(&figures, time) ? STYLE_HOT : STYLE_PLAIN, COLUMNS,
               span_list_status(measurer, index), units_count(tally->hits).text,
               units_count((uint64_t)rate).text, overhead,
-              tally->durations.count ? units_duration((uint64_t)MAX(figures.median, 0)).text : "-");
+              tally->durations.count ? median.text : "-");
     if (span->function)
         pen_print(pen, STYLE_STRONG, "%s", span->function);
     else

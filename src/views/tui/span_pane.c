@@ -125,6 +125,16 @@ static void draw_mean(const struct span_tally *tally, const struct span_figures 
         draw_figure(pen, "max", signed_duration(tally->durations.max).text);
 }
 
+// Without the space before its unit, so that neighbours stay apart.
+static struct figure label_of(int64_t nanoseconds)
+{
+    struct figure label = signed_duration(nanoseconds);
+    char *space = strchr(label.text, ' ');
+    if (space)
+        memmove(space, space + 1, strlen(space));
+    return label;
+}
+
 // Each bar stands over the time at which its bin starts.
 static void draw_histogram(const struct span_figures *figures, struct pen *pen)
 {
@@ -135,7 +145,7 @@ static void draw_histogram(const struct span_figures *figures, struct pen *pen)
     pen_sparkline(pen, STYLE_WARM, heights, figures->bin_count * width);
     pen_next_line(pen);
     for (size_t i = 0; i < figures->bin_count; i++)
-        pen_cell(pen, STYLE_FAINT, width, signed_duration(figures->bins[i].from).text);
+        pen_cell(pen, STYLE_FAINT, width, label_of(figures->bins[i].from).text);
 }
 
 // The line is always there, so that the pane keeps its height.
