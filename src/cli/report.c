@@ -12,6 +12,7 @@ struct settings {
     bool shows_header;
     bool shows_only_header;
     bool wants_text;
+    bool wants_browser;
     bool is_implied;
 };
 
@@ -109,12 +110,22 @@ static void write_reports(const struct profile *profile, const struct report_cho
         report_deinit(report);
 }
 
+// The browser has no counterpart of these options.
+static bool shapes_text(const struct report_choices *choices)
+{
+    const struct graph_style *graph = &choices->style.graph;
+    return choices->fields || choices->style.separator || choices->style.is_quiet ||
+           choices->shows_period || choices->shows_modes || graph->is_by_line || graph->limit ||
+           graph->value != GRAPH_PERCENT ||
+           (graph->shape != GRAPH_ABSOLUTE && graph->shape != GRAPH_NONE);
+}
+
 static bool is_browsed(const struct settings *settings)
 {
-    const struct report_choices *choices = &settings->choices;
-    return !settings->wants_text && !settings->reader.json.is_wanted && !settings->shows_header &&
-           !settings->shows_only_header && !choices->fields && !choices->style.separator &&
-           tui_recording_is_possible();
+    if (settings->wants_text || settings->reader.json.is_wanted || settings->shows_header ||
+        settings->shows_only_header || shapes_text(&settings->choices))
+        return false;
+    return settings->wants_browser ? screen_is_possible() : tui_recording_is_possible();
 }
 
 static struct error *read_and_report(struct settings *settings, struct invocation *invocation)
@@ -161,8 +172,8 @@ static const struct option_row rows[] = {
      AT(shows_header)},
     {0, "header-only", NULL, "say only that", option_flag, AT(shows_only_header)},
     {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(wants_text)},
-    {0, "tui", NULL, "as perf's; on a terminal, the browser is the default", option_flag,
-     AT(is_implied)},
+    {0, "tui", NULL, "open the browser, which a terminal gets anyway unless NO_COLOR is set",
+     option_flag, AT(wants_browser)},
     {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
     {0, "demangle", NULL, "as perf's; names are always demangled", option_flag, AT(is_implied)},
     {0, "no-group", NULL, "as perf's; each event always has its own table", option_flag,

@@ -63,10 +63,15 @@ static void draw_sides(const struct browser *browser, const struct report_row *r
     }
 }
 
-// A narrow screen has no room for counts beside the columns of other keys.
+// Unless they were asked for, a narrow screen has no room for counts beside the columns of other
+// keys.
 static bool shows_samples(const struct browser *browser)
 {
     const struct report *report = &browser->outline.report;
+    vector_each (column, &browser->input->style->columns) {
+        if (column->measure == MEASURE_SAMPLES)
+            return true;
+    }
     return browser->screen_width >= WIDE_SCREEN || report->order->count == 1 ||
            (!report->shows_children && !report->weighs_time);
 }
