@@ -10,6 +10,7 @@ sources += files(
   'names.c',
   'profile.c',
   'ranking.c',
+  'recent.c',
   'report.c',
   'sites.c',
   'slice.c',

@@ -19,6 +19,8 @@ enum {
     SEGMENT_OBJECTS = 4096,
 };
 static const size_t SEGMENT_BYTES = 32 * MIB;
+static const size_t INTERACTIVE_SEGMENT_BYTES = 2 * MIB;
+static const uint64_t INTERACTIVE_TURN = 8 * MILLISECOND;
 static const uint64_t TICK_INTERVAL = 50 * MILLISECOND;
 
 struct capture {
@@ -72,6 +74,20 @@ static void enable_events(struct capture *capture, bool are_delayed)
 {
     for (size_t i = 0; i < capture->plan.events.count; i++) {
         if (capture->plan.events.items[i].is_delayed == are_delayed)
+            opened_enable(&capture->opened[i], true);
+    }
+}
+
+// In the order that the plan asks for: enabled forwards, and disabled backwards.
+void capture_watch_source(struct capture *capture, source_id source)
+{
+    const struct plan *plan = &capture->plan;
+    for (size_t i = plan->events.count; i-- > 0;) {
+        if (!plan_needs(plan, i, source))
+            opened_enable(&capture->opened[i], false);
+    }
+    for (size_t i = 0; i < plan->events.count; i++) {
+        if (plan_needs(plan, i, source))
             opened_enable(&capture->opened[i], true);
     }
 }
@@ -135,6 +151,8 @@ static void start_decoder(struct capture *capture)
     capture->decoder = decoder_new(&settings, capture->tables, &capture->decoded);
     capture->merge = merge_new(&capture->target.cpus, &capture->plan, capture->readers,
                                capture->decoder, capture->sink);
+    if (capture->settings->is_interactive)
+        merge_limit_rounds(capture->merge, INTERACTIVE_TURN);
 }
 
 // On whole CPUs, a process is looked up when its first record comes, as most never fault at all.
@@ -196,7 +214,7 @@ static struct error *start(struct capture *capture)
 {
     const struct capture_settings *settings = capture->settings;
     TRY(supervisor_init(&capture->supervisor, capture->command, settings->takes_standard_output,
-                        settings->unblocks_signals));
+                        settings->unblocks_signals, settings->command_output));
     TRY(target_init(&capture->target, &settings->target, capture->supervisor.child.pid));
     capture->kernel = binary_from_kallsyms("/proc/kallsyms");
     binary_read_ahead(capture->kernel);
@@ -230,8 +248,9 @@ struct error *capture_start(const struct capture_settings *settings, char **comm
 static struct error *end_segment_if_full(struct capture *capture)
 {
     size_t objects = decoder_object_count(capture->decoder) - capture->objects_at_segment_start;
+    size_t most = capture->settings->is_interactive ? INTERACTIVE_SEGMENT_BYTES : SEGMENT_BYTES;
     if (capture->settings->keeps_ids ||
-        (tables_size(capture->tables) < SEGMENT_BYTES && objects < SEGMENT_OBJECTS))
+        (tables_size(capture->tables) < most && objects < SEGMENT_OBJECTS))
         return NULL;
     TRY(decoder_next_segment(capture->decoder));
     capture->objects_at_segment_start = decoder_object_count(capture->decoder);
@@ -242,7 +261,7 @@ struct error *capture_step(struct capture *capture)
 {
     int wake_fd = readers_wake_fd(capture->readers);
     supervisor_wait(&capture->supervisor, capture->meter ? meter_fd(capture->meter) : wake_fd,
-                    ROUND_MILLISECONDS);
+                    merge_is_behind(capture->merge) ? 0 : ROUND_MILLISECONDS);
     if (supervisor_is_done(&capture->supervisor))
         return NULL;
     eventfd_read(wake_fd, &(eventfd_t){0});

@@ -17,6 +17,9 @@ MUST_USE struct error *capture_start(const struct capture_settings *settings, ch
 // Waits a few milliseconds at most, and sends the events that have come.
 MUST_USE struct error *capture_step(struct capture *capture);
 
+// Where the settings ask for one source at a time: enables this one, and disables the others.
+void capture_watch_source(struct capture *capture, source_id source);
+
 // Starts to measure a span, which becomes a row of the tables. After a failure the run goes on.
 MUST_USE struct error *capture_add_span(struct capture *capture, const struct span_request *request,
                                         span_id *out);

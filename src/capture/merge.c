@@ -33,6 +33,8 @@ struct merge {
     struct map channels; // by id
     uint64_t taken;
     uint64_t lost;
+    uint64_t round_limit; // 0 for none
+    bool is_behind;
     VECTOR(struct stream) streams;
     VECTOR(struct stream *) heap; // by next_time
 };
@@ -192,23 +194,38 @@ static uint64_t collect(struct merge *merge, bool is_last)
 
 struct error *merge_round(struct merge *merge, bool is_last, uint64_t *until)
 {
+    uint64_t deadline = merge->round_limit && !is_last ? clock_now() + merge->round_limit : 0;
+    merge->is_behind = false;
     *until = collect(merge, is_last);
     for (struct stream *stream; (stream = merge->heap.items[0])->next_time < *until;) {
         struct queue *queue = &stream->queues[LANE_MAIN];
         bool must_wait = false;
-        TRY(take_record(merge, stream, queue_peek(queue, merge->pool), &must_wait));
-        if (must_wait) {
+        if (!merge->is_behind)
+            TRY(take_record(merge, stream, queue_peek(queue, merge->pool), &must_wait));
+        if (must_wait || merge->is_behind) {
             *until = stream->next_time;
             break;
         }
         queue_take(queue);
-        if (++merge->taken % RECORDS_PER_TURN == 0)
+        if (++merge->taken % RECORDS_PER_TURN == 0) {
             sched_yield();
+            merge->is_behind = deadline && clock_now() >= deadline;
+        }
         stream->last_time = stream->next_time;
         look_ahead(merge, stream);
         sift_down(merge, 0);
     }
     return NULL;
+}
+
+void merge_limit_rounds(struct merge *merge, uint64_t duration)
+{
+    merge->round_limit = duration;
+}
+
+bool merge_is_behind(const struct merge *merge)
+{
+    return merge->is_behind;
 }
 
 uint64_t merge_lost(const struct merge *merge)

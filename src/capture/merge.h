@@ -16,5 +16,11 @@ void merge_add_id(struct merge *merge, uint64_t id, const struct channel *channe
 // once the events are disabled, takes everything.
 MUST_USE struct error *merge_round(struct merge *merge, bool is_last, uint64_t *until);
 
+// From now on a round, other than the last, ends after about this long.
+void merge_limit_rounds(struct merge *merge, uint64_t duration);
+
+// Whether the latest round ended so.
+bool merge_is_behind(const struct merge *merge);
+
 // How many lost records have been reported so far.
 uint64_t merge_lost(const struct merge *merge);

@@ -173,6 +173,8 @@ struct error *plan_init(struct plan *plan, const struct capture_settings *settin
         size_t leader = events->items[i].leader;
         TRY(plan_sample(&planner, &events->items[i], leader == i ? 0 : 1 + first + leader));
     }
+    for (size_t i = 0; settings->watches_one_source && i < plan->events.count; i++)
+        plan->events.items[i].is_delayed = !plan_needs(plan, i, settings->first_source);
     if (plan->events.items[0].lane == LANE_STACKS)
         plan->stack_layout = &plan->events.items[0].channel.attributes;
     return NULL;
@@ -181,6 +183,17 @@ struct error *plan_init(struct plan *plan, const struct capture_settings *settin
 void plan_deinit(struct plan *plan)
 {
     vector_deinit(&plan->events);
+}
+
+// One event carries the records of tasks and mappings. A group's members go with their leader.
+bool plan_needs(const struct plan *plan, size_t index, source_id source)
+{
+    const struct planned_event *event = &plan->events.items[index];
+    bool is_needed =
+        event->channel.source == source || event->channel.attributes.mmap || event->leader;
+    vector_each (member, &plan->events)
+        is_needed |= member->leader == index + 1 && member->channel.source == source;
+    return is_needed;
 }
 
 // Clocks have a timer each, so only the other software events are shared between listeners.

@@ -36,6 +36,9 @@ MUST_USE struct error *plan_init(struct plan *plan, const struct capture_setting
                                  const struct target *target, struct tables *tables);
 void plan_deinit(struct plan *plan);
 
+// Whether the event at `index` has to be enabled for `source` to be sampled.
+bool plan_needs(const struct plan *plan, size_t index, source_id source);
+
 // The channel of a sample in LANE_MAIN that carries another profiler's id, or NULL.
 const struct channel *plan_recognize(const struct plan *plan, struct bytes record);
 

@@ -47,5 +47,9 @@ struct capture_settings {
     size_t ring_size;           // of each CPU, in bytes; 0 to fit the locked-memory limit
     bool takes_standard_output; // for the recording, so the command gets standard error instead
     bool unblocks_signals;      // for the command, since it is we who have blocked them
-    bool keeps_ids;             // one segment however large, for a sink that cannot let go of ids
+    int command_output;  // if not 0, the command has no terminal, and writes here in place of it
+    bool is_interactive; // steps and segments are short, since keys wait for them
+    bool watches_one_source; // at a time, starting with the next
+    uint32_t first_source;
+    bool keeps_ids; // one segment however large, for a sink that cannot let go of ids
 };

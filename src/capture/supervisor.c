@@ -16,11 +16,12 @@ static bool is_ignored(int signal)
 }
 
 struct error *supervisor_init(struct supervisor *supervisor, char **command,
-                              bool takes_standard_output, bool unblocks_signals)
+                              bool takes_standard_output, bool unblocks_signals, int output)
 {
     *supervisor = (struct supervisor){.signal_fd = -1};
     struct inheritance *inheritance = &supervisor->inheritance;
     inheritance->loses_standard_output = takes_standard_output;
+    inheritance->output = output;
     inheritance->unblocks_signals = unblocks_signals;
 
     // Attaching takes a descriptor for each event, thread and CPU.

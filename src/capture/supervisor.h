@@ -15,7 +15,8 @@ struct supervisor {
 // Takes over the signals that end a run, and starts `command`, if any, without releasing it. Call
 // it before starting threads. It needs supervisor_deinit() even if this fails.
 MUST_USE struct error *supervisor_init(struct supervisor *supervisor, char **command,
-                                       bool takes_standard_output, bool unblocks_signals);
+                                       bool takes_standard_output, bool unblocks_signals,
+                                       int output);
 void supervisor_deinit(struct supervisor *supervisor);
 
 // Waits until `fd`, which may be -1, is readable, a signal comes, or the time is up.

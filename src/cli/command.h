@@ -54,4 +54,4 @@ MUST_USE struct error *command_execute(const struct command *command, char *cons
 
 extern const struct command annotate_command, delta_command, doctor_command, list_command,
     probe_command, record_command, report_command, run_command, script_command, stat_command,
-    summary_command, trace_command;
+    summary_command, top_command, trace_command;

@@ -1,7 +1,9 @@
 #include "kernel/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -10,6 +12,18 @@
 #include "base/cleanup.h"
 #include "base/mark_protocol.h"
 
+// It stays in our process group, so that Ctrl-C and Ctrl-Z still reach it.
+static void leave_terminal(int output)
+{
+    AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    ioctl(terminal, TIOCNOTTY);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (isatty(fd))
+            dup2(fd == STDIN_FILENO ? nothing : output, fd);
+    }
+}
+
 static _Noreturn void wait_and_exec(int socket, char **command, struct rusage *before_exec,
                                     const struct inheritance *inheritance)
 {
@@ -17,6 +31,8 @@ static _Noreturn void wait_and_exec(int socket, char **command, struct rusage *b
     char go;
     if (read(socket, &go, 1) != 1)
         _exit(125);
+    if (inheritance->output)
+        leave_terminal(inheritance->output);
     if (inheritance->loses_standard_output)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     setrlimit(RLIMIT_NOFILE, &inheritance->open_files);

@@ -16,6 +16,7 @@ struct inheritance {
     struct sigaction on_pipe;
     struct rlimit open_files;
     bool loses_standard_output; // and writes to standard error instead
+    int output;                 // if not 0, it has no terminal, and writes here in place of it
     bool unblocks_signals;      // whatever `signal_mask` is
 };
 

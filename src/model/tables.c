@@ -1,5 +1,6 @@
 #include "model/tables.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "binary/binary.h"
 #include "binary/locator.h"
@@ -110,9 +111,11 @@ mapping_id tables_mapping(struct tables *tables, const struct mapping *mapping)
     return intern_push(&tables->mapping_index, &tables->mappings, mapping, sizeof(*mapping));
 }
 
-void tables_name_frames(struct tables *tables)
+bool tables_name_frames_until(struct tables *tables, uint64_t deadline)
 {
     for (; tables->named_frames < tables->frames.count; tables->named_frames++) {
+        if (deadline != UINT64_MAX && clock_now() > deadline)
+            return false;
         struct frame *frame = &tables->frames.items[tables->named_frames];
         struct binary *binary = tables->files.items[frame->file].binary;
         struct binary_function function;
@@ -122,6 +125,12 @@ void tables_name_frames(struct tables *tables)
         frame->function = strings_intern(&tables->strings, function.name);
         frame->function_offset = (uint32_t)(frame->offset - function.start);
     }
+    return true;
+}
+
+void tables_name_frames(struct tables *tables)
+{
+    tables_name_frames_until(tables, UINT64_MAX);
 }
 
 const struct section *file_section_at(const struct file *file, uint64_t offset)

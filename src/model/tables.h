@@ -142,6 +142,9 @@ mapping_id tables_mapping(struct tables *tables, const struct mapping *mapping);
 // possible: it reads symbol tables, which the profiled program may have yet to fault in.
 void tables_name_frames(struct tables *tables);
 
+// The same, but it stops once the clock has passed `deadline`. True if no frame is left.
+bool tables_name_frames_until(struct tables *tables, uint64_t deadline);
+
 static inline const char *tables_string(const struct tables *tables, string_id id)
 {
     return strings_get(&tables->strings, id);

@@ -184,28 +184,36 @@ static void add_up_lines(struct annotation *annotation)
     }
 }
 
+void annotation_set_spots(struct annotation *annotation, const char *event,
+                          const struct weight *whole, const annotation_spots *spots)
+{
+    annotation->event = keep(annotation, event);
+    annotation->whole = *whole;
+    annotation->total = annotation->unplaced = (struct weight){0};
+    vector_each (row, &annotation->rows)
+        row->weight = (struct weight){0};
+    vector_each (spot, spots) {
+        struct annotation_row *row = row_at(annotation, annotation->start + spot->offset);
+        weight_add(row ? &row->weight : &annotation->unplaced, &spot->weight);
+        weight_add(&annotation->total, &spot->weight);
+    }
+    add_up_lines(annotation);
+}
+
 void annotation_set_heat(struct annotation *annotation, const struct heat *heat, source_id source,
                          const struct hot_function *function)
 {
     const struct tables *tables = heat->tables;
     struct source_heat events = heat_of_source(heat, source);
-    annotation->event =
-        keep(annotation, source < tables->sources.count ? tables->sources.items[source].name : "");
-    annotation->whole = events.total;
-    annotation->total = annotation->unplaced = (struct weight){0};
-    vector_each (row, &annotation->rows)
-        row->weight = (struct weight){0};
-
-    // By offset, since a kernel need not be where it was when it was recorded.
+    AUTO_VECTOR annotation_spots spots = {0};
     for (frame_id id = 0; id < events.frames.count; id++) {
         const struct frame *frame = &tables->frames.items[id];
-        if (!hot_function_holds(function, frame))
-            continue;
-        struct annotation_row *row = row_at(annotation, annotation->start + frame->function_offset);
-        weight_add(row ? &row->weight : &annotation->unplaced, &events.frames.items[id]);
-        weight_add(&annotation->total, &events.frames.items[id]);
+        if (hot_function_holds(function, frame))
+            vector_push(&spots,
+                        (struct annotation_spot){frame->function_offset, events.frames.items[id]});
     }
-    add_up_lines(annotation);
+    const char *event = source < tables->sources.count ? tables->sources.items[source].name : "";
+    annotation_set_spots(annotation, event, &events.total, &spots);
 }
 
 double annotation_percent(const struct annotation *annotation, const struct weight *weight)

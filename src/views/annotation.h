@@ -73,6 +73,18 @@ MUST_USE struct error *annotation_build(const struct annotation_subject *subject
                                         struct annotation *out);
 void annotation_deinit(struct annotation *annotation);
 
+// By offset, since a kernel need not be where it was when it was recorded.
+struct annotation_spot {
+    uint32_t offset; // from the function's start
+    struct weight weight;
+};
+
+typedef VECTOR(struct annotation_spot) annotation_spots;
+
+// Replaces the heat. `whole` is that of the event in all functions.
+void annotation_set_spots(struct annotation *annotation, const char *event,
+                          const struct weight *whole, const annotation_spots *spots);
+
 // Replaces the heat with that of one source. `function` is the subject as the heat's tables know
 // it. Call tables_name_frames() first.
 void annotation_set_heat(struct annotation *annotation, const struct heat *heat, source_id source,

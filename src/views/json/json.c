@@ -21,6 +21,13 @@ struct json json_start(FILE *out)
     return json;
 }
 
+struct json json_start_line(FILE *out)
+{
+    struct json json = json_start(out);
+    yajl_gen_config(json.generator, yajl_gen_beautify, 0);
+    return json;
+}
+
 void json_deinit(struct json *json)
 {
     yajl_gen_free(json->generator);

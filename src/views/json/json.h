@@ -14,6 +14,7 @@ struct json {
 
 // The caller checks `out` for errors.
 struct json json_start(FILE *out);
+struct json json_start_line(FILE *out); // all on one line, which the caller ends
 void json_deinit(struct json *json);
 
 void json_open_object(struct json *json, const char *key);

@@ -84,16 +84,35 @@ static void choose_styles(struct screen *screen)
     }
 }
 
+static sigset_t terminal_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGQUIT);
+    sigaddset(&signals, SIGTSTP);
+    sigaddset(&signals, SIGWINCH);
+    return signals;
+}
+
+sigset_t screen_hold_signals(void)
+{
+    sigset_t signals = terminal_signals(), before;
+    pthread_sigmask(SIG_BLOCK, &signals, &before);
+    return before;
+}
+
 struct error *screen_open(struct screen **out)
 {
     AUTO(screen) struct screen *screen = NEW(struct screen);
     // Signals are read like keys, so that none comes in the middle of a frame.
-    sigset_t signals;
-    sigemptyset(&signals);
-    const int wanted[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH};
-    for (size_t i = 0; i < ARRAY_LENGTH(wanted); i++)
-        sigaddset(&signals, wanted[i]);
-    pthread_sigmask(SIG_BLOCK, &signals, &screen->signal_mask);
+    screen->signal_mask = screen_hold_signals();
+    sigset_t signals = terminal_signals();
+    const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
+        if (!sigismember(&screen->signal_mask, endings[i]))
+            sigaddset(&signals, endings[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
     screen->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     screen->keyboard = fopen("/dev/tty", "re");
     if (screen->signal_fd < 0 || !screen->keyboard)

@@ -1,6 +1,7 @@
 // The terminal, as lines of styled text and a source of keys. Only this module knows of curses.
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -59,6 +60,11 @@ struct screen;
 // Whether standard output is a terminal that can show it.
 bool screen_is_possible(void);
 
+// Blocks the terminal's signals, and returns the mask as it was. Call it before starting threads
+// that will run beside a screen.
+sigset_t screen_hold_signals(void);
+
+// SIGINT, SIGTERM and SIGHUP are left to whoever has blocked them already, as a capture has.
 // Keys come from the terminal, even where standard input is a pipe.
 MUST_USE struct error *screen_open(struct screen **out);
 

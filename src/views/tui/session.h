@@ -26,6 +26,9 @@ struct session {
     void (*set_heat)(struct session *session, const struct function_key *function,
                      struct annotation *listing);
 
+    // Makes a live run sample this source, and no other. Only top sets it.
+    void (*watch_source)(struct session *session, source_id source);
+
     struct code_reader *code;  // views/tui/code_view.h
     struct measurer *measurer; // views/tui/measurer.h
 };
