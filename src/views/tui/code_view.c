@@ -28,6 +28,7 @@ struct code_view {
     bool owns_trail;
     bool owns_page;
     bool hides_source; // as `view.selected` counts rows, which may lag behind the trail
+    bool has_pane;
     uint64_t next_heat;
     char *row_text;
 };
@@ -78,9 +79,23 @@ static void set_heat(struct code_view *code)
     code->next_heat = clock_now() + HEAT_INTERVAL;
 }
 
+// The pane takes half of a small screen. What is left should go to the span.
+static void scroll_to_start(struct code_view *code)
+{
+    const char *start = code->trail->ends.start;
+    for (size_t row = 0; start && row <= code->view.selected; row++) {
+        const char *location = code->page->listing.rows.items[listed_row(code, row)].location;
+        if (location && strcmp(location, start) == 0)
+            code->view.top = row;
+    }
+}
+
 static void update(struct view *view)
 {
     struct code_view *code = code_of(view);
+    if (code->trail->is_measured && !code->has_pane)
+        scroll_to_start(code);
+    code->has_pane = code->trail->is_measured;
     if (code->hides_source != code->trail->hides_source) {
         const struct instruction *instruction = selected_instruction(code)->instruction;
         size_t line = view->selected - MIN(view->top, view->selected);

@@ -10,7 +10,7 @@ enum {
     BAR_WIDTH = 10,
     MARK_WIDTH = 5,
     MNEMONIC_WIDTH = 7,
-    SOURCE_WIDTH = 100, // with its file and line at the right
+    SOURCE_WIDTH = 80, // with its file and line at the right
 };
 
 static bool is_wide(const struct pen *pen)
