@@ -30,6 +30,9 @@ enum event_type {
     EVENT_MARK,
     // A pass through `span`, or other news of it: see model/span.h.
     EVENT_SPAN,
+    // `thread` gave back `size` bytes at `address`, or shared all its pages with a child: `kind` is
+    // a release_kind, and `stack` made the call. Only a privileged run has them.
+    EVENT_RELEASE,
     // A live run is about to empty its tables. Never stored, and never sent by a reader.
     EVENT_SEGMENT_END,
     EVENT_TYPE_COUNT,
@@ -40,6 +43,25 @@ enum task_change {
     TASK_EXEC,
     TASK_RENAME,
     TASK_EXIT,
+};
+
+enum release_kind {
+    RELEASE_MUNMAP,
+    RELEASE_BRK,
+    RELEASE_MADVISE,
+    RELEASE_MREMAP,
+    RELEASE_FORK, // comes before the TASK_FORK of the child, and has no address or size
+    RELEASE_KIND_COUNT,
+};
+
+// What a fault spent most of its time waiting for. Only a kernel with fentry tells.
+enum wait_cause {
+    WAIT_NOTHING,
+    WAIT_DISK,
+    WAIT_MMAP_LOCK,
+    WAIT_RECLAIM,
+    WAIT_COMPACTION,
+    WAIT_CAUSE_COUNT,
 };
 
 enum loss_kind {
@@ -53,35 +75,39 @@ enum event_flag {
     EVENT_IN_KERNEL = 1 << 1, // the thread was running kernel code
 };
 
-#define EVENT_FIELDS(FIELD)                                                          \
-    FIELD(TIME, time)                 /* at the event's end */                       \
-    FIELD(THREAD, thread)             /* a thread_id */                              \
-    FIELD(STACK, stack)               /* a stack_id */                               \
-    FIELD(SOURCE, source)             /* a source_id */                              \
-    FIELD(KIND, kind)                 /* of a fault, a fault_kind */                 \
-    FIELD(FLAGS, flags)               /* event_flag bits */                          \
-    FIELD(CPU, cpu)                   /* where it ended */                           \
-    FIELD(IP, ip)                     /* the instruction's address in its process */ \
-    FIELD(ADDRESS, address)           /* the address touched */                      \
-    FIELD(MAPPING, mapping)           /* the mapping_id that holds it */             \
-    FIELD(PAGE_SIZE, page_size)       /* of the page there, afterwards */            \
-    FIELD(DURATION, duration)         /* running, blocked and preempted together */  \
-    FIELD(BLOCKED, blocked)           /* asleep, until back on a CPU */              \
-    FIELD(PREEMPTED, preempted)       /* runnable, but made to wait for a CPU */     \
-    FIELD(PERIOD, period)             /* what a sample stands for; 1 if absent */    \
-    FIELD(COUNT, count)               /* how many happened; 1 if absent */           \
-    FIELD(PARENT, parent)             /* a thread_id */                              \
-    FIELD(HORIZON, horizon)           /* a time */                                   \
-    FIELD(MINOR_FAULTS, minor_faults) /* totals, as are the rest */                  \
-    FIELD(MAJOR_FAULTS, major_faults)                                                \
-    FIELD(USER_TIME, user_time)                                                      \
-    FIELD(SYSTEM_TIME, system_time)                                                  \
-    FIELD(BYTES_READ, bytes_read) /* from storage */                                 \
-    FIELD(CGROUP, cgroup)         /* the string_id of its path */                    \
-    FIELD(NAME, name)             /* a string_id */                                  \
-    FIELD(SPAN, span)             /* a span_id */                                    \
-    FIELD(PROBE_COST, probe_cost) /* a time, as is the next */                       \
-    FIELD(NOISE, noise)
+#define EVENT_FIELDS(FIELD)                                                                      \
+    FIELD(TIME, time)                 /* at the event's end */                                   \
+    FIELD(THREAD, thread)             /* a thread_id */                                          \
+    FIELD(STACK, stack)               /* a stack_id */                                           \
+    FIELD(SOURCE, source)             /* a source_id */                                          \
+    FIELD(KIND, kind)                 /* of a fault, a fault_kind */                             \
+    FIELD(FLAGS, flags)               /* event_flag bits */                                      \
+    FIELD(CPU, cpu)                   /* where it ended */                                       \
+    FIELD(IP, ip)                     /* the instruction's address in its process */             \
+    FIELD(ADDRESS, address)           /* the address touched */                                  \
+    FIELD(MAPPING, mapping)           /* the mapping_id that holds it */                         \
+    FIELD(PAGE_SIZE, page_size)       /* of the page there, afterwards */                        \
+    FIELD(DURATION, duration)         /* running, blocked and preempted together */              \
+    FIELD(BLOCKED, blocked)           /* asleep, until back on a CPU */                          \
+    FIELD(PREEMPTED, preempted)       /* runnable, but made to wait for a CPU */                 \
+    FIELD(PERIOD, period)             /* what a sample stands for; 1 if absent */                \
+    FIELD(COUNT, count)               /* how many happened; 1 if absent */                       \
+    FIELD(PARENT, parent)             /* a thread_id */                                          \
+    FIELD(HORIZON, horizon)           /* a time */                                               \
+    FIELD(MINOR_FAULTS, minor_faults) /* totals, as are the rest */                              \
+    FIELD(MAJOR_FAULTS, major_faults)                                                            \
+    FIELD(USER_TIME, user_time)                                                                  \
+    FIELD(SYSTEM_TIME, system_time)                                                              \
+    FIELD(BYTES_READ, bytes_read) /* from storage */                                             \
+    FIELD(CGROUP, cgroup)         /* the string_id of its path */                                \
+    FIELD(NAME, name)             /* a string_id */                                              \
+    FIELD(SPAN, span)             /* a span_id */                                                \
+    FIELD(PROBE_COST, probe_cost) /* a time, as is the next */                                   \
+    FIELD(NOISE, noise)                                                                          \
+    FIELD(SIZE, size)         /* in bytes */                                                     \
+    FIELD(WAIT, wait)         /* a wait_cause */                                                 \
+    FIELD(FILTERED, filtered) /* a total: faults that --slower-than kept out of the recording */ \
+    FIELD(MEMORY_LIMIT, memory_limit) /* with the totals: that of the target's cgroup */
 
 enum event_field {
 #define FIELD(tag, name) FIELD_##tag,
