@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "binary/debug_file.h"
 #include "binary/demangle.h"
@@ -213,6 +214,16 @@ void binary_read_ahead(struct binary *binary)
         binary->has_reader = pthread_create(&binary->reader, NULL, run_reader, binary) == 0;
 }
 
+bool binary_await_symbols(struct binary *binary, uint64_t deadline)
+{
+    binary_read_ahead(binary);
+    struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+    if (binary->has_reader &&
+        pthread_clockjoin_np(binary->reader, NULL, CLOCK_MONOTONIC, &until) == 0)
+        binary->has_reader = false;
+    return !binary->has_reader;
+}
+
 // Takes over `name`.
 static bool found(struct binary *binary, char *name, uint64_t start, uint64_t size,
                   struct binary_function *out)
@@ -294,6 +305,7 @@ bool binary_find_function(struct binary *binary, uint64_t place, struct binary_f
 {
     if (binary->jit_map)
         return jit_map_find(binary->jit_map, place, out);
+    await_reader(binary);
     uint64_t address;
     if (!binary_address_of(binary, place, &address) || !has_symbols(binary) ||
         !find_by_address(binary, address, out))

@@ -114,10 +114,11 @@ mapping_id tables_mapping(struct tables *tables, const struct mapping *mapping)
 bool tables_name_frames_until(struct tables *tables, uint64_t deadline)
 {
     for (; tables->named_frames < tables->frames.count; tables->named_frames++) {
-        if (deadline != UINT64_MAX && clock_now() > deadline)
-            return false;
         struct frame *frame = &tables->frames.items[tables->named_frames];
         struct binary *binary = tables->files.items[frame->file].binary;
+        if (deadline != UINT64_MAX && binary &&
+            (clock_now() > deadline || !binary_await_symbols(binary, deadline)))
+            return false;
         struct binary_function function;
         if (frame->function || !binary ||
             !binary_find_function(binary, frame->offset - frame->is_return, &function))

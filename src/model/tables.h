@@ -142,7 +142,8 @@ mapping_id tables_mapping(struct tables *tables, const struct mapping *mapping);
 // possible: it reads symbol tables, which the profiled program may have yet to fault in.
 void tables_name_frames(struct tables *tables);
 
-// The same, but it stops once the clock has passed `deadline`. True if no frame is left.
+// The same, but it stops once the clock has passed `deadline`. True if no frame is left. Symbols
+// are read by another thread meanwhile, so it is not for runs that unwind stacks.
 bool tables_name_frames_until(struct tables *tables, uint64_t deadline);
 
 static inline const char *tables_string(const struct tables *tables, string_id id)

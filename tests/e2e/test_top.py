@@ -183,3 +183,19 @@ def test_long_output_stays_in_a_file(pfprof):
         screen.run("pfprof", "top", "--", "seq", 100000)
         path = screen.wait_for(r"output is in (\S+)")[1]
         assert Path(path).read_text().split() == [str(n + 1) for n in range(100000)]
+
+
+def test_it_starts_on_the_given_events_and_goes_round(pfprof):
+    with terminal(pfprof) as screen:
+        screen.run("pfprof", "top", "-e", "{cpu-clock:u,task-clock:u}", "--", *STORM)
+        for subject in ["cpu-clock:u", "task-clock:u", "page faults", "cpu-clock:u"]:
+            screen.wait_for(rf"top: {subject}(.*\n)+.*write_pages")
+            screen.press("Tab")
+
+
+def test_a_missing_command(pfprof):
+    with terminal(pfprof) as screen:
+        screen.run("pfprof", "top", "--", "no-such-command")
+        screen.wait_for("command not found")
+        assert screen.status() == 127 and screen.is_restored()
+    assert not list(pfprof.folder.glob("pfprof-output-*"))

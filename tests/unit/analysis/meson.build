@@ -1,1 +1,1 @@
-units += ['counts', 'fault_queue', 'filter', 'names', 'report', 'spans', 'summary']
+units += ['counts', 'fault_queue', 'filter', 'names', 'recent', 'report', 'spans', 'summary']
