@@ -13,6 +13,7 @@ struct settings {
     const char *dsos;
     const char *binary;
     bool is_plain;
+    bool needs_terminal;
     bool is_implied;
 };
 
@@ -125,6 +126,8 @@ static struct error *annotate(struct settings *settings, struct invocation *invo
         settings->symbol = *invocation->operands++;
     if (invocation->operands[0])
         return error_usage("unexpected '%s'; annotate lists one function", invocation->operands[0]);
+    if (settings->needs_terminal && !screen_is_possible())
+        return error_usage("--tui needs a terminal");
     if (!settings->reader.input && (settings->binary || annotate_kernel_symbol(settings->symbol)))
         return list_plain(settings);
     return list_recorded(settings, invocation);
@@ -169,8 +172,7 @@ static const struct option_row rows[] = {
      AT(style.shows_full_paths)},
     {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(is_plain)},
     {0, "stdio2", NULL, "the same", option_flag, AT(is_plain)},
-    {0, "tui", NULL, "as perf's; a terminal gets the interactive view by default", option_flag,
-     AT(is_implied)},
+    {0, "tui", NULL, "fail if there is no terminal", option_flag, AT(needs_terminal)},
     {0, "source", NULL, "as perf's; source lines are shown by default", option_flag,
      AT(is_implied)},
     {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},

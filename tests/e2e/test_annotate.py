@@ -169,7 +169,7 @@ def test_a_kernel_from_its_vmlinux(pfprof):
 
 
 @pytest.mark.parametrize("arguments, status, cause", [
-    (["--tui"], 2, "--tui"),
+    (["--tui"], 2, "terminal"),
     (["-M", "motorola"], 2, "motorola"),
     (["f", "g"], 2, "one function"),
     (["-x", "/bin/sh"], 2, "name or address"),

@@ -69,6 +69,7 @@ def test_from_top_to_a_span(as_each):
         mark_the_drawing(as_each, screen)
         screen.press("m")
         median, command = read_pane(screen)
+        assert "top's sampling" in screen.text()
         quit_views(screen)
     assert command[-2:] == ["--", "thumbs"]
     assert_delta_agrees(as_each, median, command)
@@ -81,6 +82,7 @@ def test_from_a_recording_of_a_living_process(as_each):
         mark_the_drawing(as_each, screen)
         screen.press("m")
         median, command = read_pane(screen)
+        assert "top's sampling" not in screen.text()
         quit_views(screen)
         assert command[-2:] == ["-p", str(target.pid)]
         assert_delta_agrees(as_each, median, command)

@@ -247,7 +247,11 @@ static void draw_footer(struct view *view, struct pen *pen)
 
 static void draw_header(struct view *view, struct pen *pen)
 {
-    code_page_draw_header(code_of(view)->page, &code_of(view)->trail->ends, pen);
+    const struct code_view *code = code_of(view);
+    bool is_sampled =
+        code->trail->is_measured && view->session->measurer->tables == view->session->tables;
+    code_page_draw_header(code->page, &code->trail->ends,
+                          is_sampled ? "its time includes the cost of top's sampling" : NULL, pen);
 }
 
 static void draw_row(struct view *view, size_t row, struct pen *pen)

@@ -100,7 +100,7 @@ static void draw_end(const struct annotation *listing, const char *word, const c
 }
 
 void code_page_draw_header(const struct code_page *page, const struct span_ends *ends,
-                           struct pen *pen)
+                           const char *caveat, struct pen *pen)
 {
     const struct annotation *listing = &page->listing;
     draw_totals(listing, pen);
@@ -109,9 +109,11 @@ void code_page_draw_header(const struct code_page *page, const struct span_ends 
         draw_end(listing, "Span: from ", ends->start, "(s marks the start)", pen);
         draw_end(listing, " to ", ends->end, "(e marks the end)", pen);
     } else {
-        pen_print(pen, STYLE_PLAIN, "Span: the whole function ");
-        pen_print(pen, STYLE_FAINT, "(s and e mark a part of it)");
+        pen_print(pen, STYLE_PLAIN, "Span: the whole function");
+        pen_print(pen, STYLE_FAINT, "%s", caveat ? "" : " (s and e mark a part of it)");
     }
+    if (caveat)
+        pen_print(pen, STYLE_FAINT, " (%s)", caveat);
     pen_next_line(pen);
     draw_figures(listing, STYLE_STRONG, "Percent", "Time", "Samples", pen);
     draw_bar(listing, 0, pen);

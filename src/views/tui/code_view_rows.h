@@ -14,8 +14,9 @@ struct code_page {
     struct arrows arrows;
 };
 
+// `caveat` goes beside the span, and may be NULL.
 void code_page_draw_header(const struct code_page *page, const struct span_ends *ends,
-                           struct pen *pen);
+                           const char *caveat, struct pen *pen);
 
 // `row` and `selected` are rows of the listing.
 void code_page_draw_row(const struct code_page *page, const struct span_ends *ends, size_t row,
