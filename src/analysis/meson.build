@@ -4,6 +4,8 @@ sources += files(
   'counts.c',
   'distribution.c',
   'filter.c',
+  'findings/finding.c',
+  'findings/findings.c',
   'heat.c',
   'ledger.c',
   'marks.c',

@@ -55,6 +55,7 @@ static void add_fault(struct summary *summary, const struct fault *fault,
 static struct error *take_matched(struct sink *sink, const struct event *event)
 {
     struct summary *summary = CONTAINER_OF(sink, struct summary, matched);
+    TRY(findings_take(summary->findings, event));
     if (event->type != EVENT_FAULT && event->type != EVENT_SAMPLE)
         return sink_take(&summary->spans.sink, event);
     struct weight weight = weight_of(event);
@@ -86,6 +87,7 @@ struct summary *summary_new(struct tables *tables, const struct filter_settings 
     summary->sink.take = take;
     summary->matched.take = take_matched;
     summary->tables = tables;
+    summary->findings = findings_new(tables);
     spans_init(&summary->spans, tables);
     filter_init(&summary->filter, filter ? filter : &everything, tables, &summary->matched);
     return summary;
@@ -94,6 +96,7 @@ struct summary *summary_new(struct tables *tables, const struct filter_settings 
 void summary_free(struct summary *summary)
 {
     filter_deinit(&summary->filter);
+    findings_free(summary->findings);
     spans_deinit(&summary->spans);
     vector_each (source, &summary->sources)
         vector_deinit(&source->by_stack);

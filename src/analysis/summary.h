@@ -3,6 +3,7 @@
 
 #include "analysis/fault.h"
 #include "analysis/filter.h"
+#include "analysis/findings/findings.h"
 #include "analysis/ledger.h"
 #include "analysis/spans.h"
 #include "analysis/weight.h"
@@ -52,6 +53,7 @@ struct summary {
     size_t slowest_count;
 
     struct spans spans;
+    struct findings *findings;
 };
 
 // `filter` may be NULL. Both arguments must outlast the summary.

@@ -1,6 +1,7 @@
 // A cause of lost time, with its evidence and something to try.
 #pragma once
 
+#include "base/macros.h"
 #include "model/event.h"
 #include "model/tables.h"
 
@@ -38,6 +39,12 @@ struct finding {
 typedef VECTOR(struct finding) finding_list;
 
 void finding_deinit(struct finding *finding);
+
+// `label` and `name` must be constants.
+void finding_add_line(struct finding *finding, const char *label, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+void finding_add_number(struct finding *finding, const char *name, uint64_t number);
+void finding_add_text(struct finding *finding, const char *name, const char *text);
 
 // Looks for one kind of finding. It sees every event but the faults that the filter rejects, and
 // its memory must not grow with their number.

@@ -1,6 +1,7 @@
 #include "views/json/summary.h"
 
 #include "analysis/ranking.h"
+#include "views/json/findings.h"
 #include "views/json/json.h"
 #include "views/json/spans.h"
 
@@ -164,7 +165,6 @@ void summary_print_json(const struct summary *summary, FILE *out)
     write_faults(&json, summary);
     write_marks(&json, &summary->filter.marks);
     json_spans(&json, &summary->spans, summary_wall_time(summary));
-    json_open_array(&json, "findings");
-    json_close_array(&json);
+    json_findings(&json, summary);
     json_close_object(&json);
 }

@@ -6,17 +6,27 @@
 #include "analysis/ranking.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "views/text/findings.h"
 #include "views/text/spans.h"
 #include "views/text/table.h"
 #include "views/text/verdict.h"
 
 // The rows that each part may take, so that together they make one screen.
-enum {
-    FILE_ROWS = 5,
-    SECTION_ROWS = 3,
-    CODE_ROWS = 6,
-    SAMPLED_CODE_ROWS = 15,
+struct layout {
+    size_t files;
+    size_t sections;
+    size_t code;
+    size_t slowest;
 };
+
+// By the number of findings shown, which say much of what the tables would.
+static const struct layout layouts[FINDINGS_SHOWN + 1] = {
+    {.files = 5, .sections = 3, .code = 6, .slowest = SUMMARY_SLOWEST},
+    {.files = 2, .sections = 2, .code = 3, .slowest = 1},
+    {.files = 1, .code = 1},
+};
+
+#define SAMPLED_CODE_ROWS 15
 
 // What names are shortened to, before a table is fitted to the screen.
 #define CODE_WIDTH ((size_t)40)
@@ -112,11 +122,12 @@ static void print_kinds(const struct summary *summary, FILE *out)
     fputc('\n', out);
 }
 
-static void add_sections(struct table *table, const struct summary *summary, file_id file)
+static void add_sections(struct table *table, const struct summary *summary, file_id file,
+                         size_t rows)
 {
     const struct weight *all = &summary->faults.total;
     AUTO_VECTOR struct ranking sections = ranking_of_sections(summary, file);
-    for (size_t i = 0; i < MIN(sections.count, SECTION_ROWS); i++) {
+    for (size_t i = 0; i < MIN(sections.count, rows); i++) {
         const struct ranked *section = &sections.items[i];
         if (weight_within(&section->weight, all) < weight_within(all, all) / 20)
             break;
@@ -126,7 +137,7 @@ static void add_sections(struct table *table, const struct summary *summary, fil
     }
 }
 
-static void print_memory(const struct summary *summary, FILE *out)
+static void print_memory(const struct summary *summary, const struct layout *layout, FILE *out)
 {
     AUTO_DEINIT(table) struct table table = {0};
     add_fault_columns(&table, "MEMORY TOUCHED                ");
@@ -134,14 +145,14 @@ static void print_memory(const struct summary *summary, FILE *out)
     table_column(&table, "    SIZE", COLUMN_NUMBER);
 
     AUTO_VECTOR struct ranking files = ranking_of_files(summary, FAULT_KIND_COUNT);
-    size_t shown = rows_shown(&files, FILE_ROWS);
+    size_t shown = rows_shown(&files, layout->files);
     for (size_t i = 0; i < shown; i++) {
         file_id file = files.items[i].id;
         uint64_t size = summary->tables->files.items[file].size;
         table_cell(&table, "%s", names_file(summary->tables, file));
         add_fault_and_major_cells(&table, summary, &files.items[i].weight);
         table_cell(&table, "%s", size ? units_bytes(size).text : "");
-        add_sections(&table, summary, file);
+        add_sections(&table, summary, file, layout->sections);
     }
     if (shown < files.count) {
         struct weight rest = start_rest_row(&table, &files, shown);
@@ -160,7 +171,7 @@ static void add_code_cell(struct table *table, const struct tables *tables,
     table_cell(table, "%s%s%s", name, code->caller ? " < " : "", caller);
 }
 
-static void print_code(const struct summary *summary, FILE *out)
+static void print_code(const struct summary *summary, const struct layout *layout, FILE *out)
 {
     AUTO_DEINIT(table) struct table table = {0};
     add_fault_columns(&table, "CODE THAT FAULTED             ");
@@ -168,7 +179,7 @@ static void print_code(const struct summary *summary, FILE *out)
     table_column(&table, "BINARY", COLUMN_NAME);
 
     AUTO_VECTOR struct ranking code = ranking_of_code(summary->tables, &summary->faults);
-    size_t shown = rows_shown(&code, CODE_ROWS);
+    size_t shown = rows_shown(&code, layout->code);
     for (size_t i = 0; i < shown; i++) {
         add_code_cell(&table, summary->tables, &code.items[i]);
         add_fault_and_major_cells(&table, summary, &code.items[i].weight);
@@ -197,7 +208,7 @@ static void add_place_cell(struct table *table, const struct tables *tables,
                section ? tables_string(tables, section->name) : "");
 }
 
-static void print_slowest(const struct summary *summary, FILE *out)
+static void print_slowest(const struct summary *summary, const struct layout *layout, FILE *out)
 {
     AUTO_DEINIT(table) struct table table = {0};
     table_column(&table, "SLOWEST", COLUMN_NUMBER);
@@ -207,7 +218,7 @@ static void print_slowest(const struct summary *summary, FILE *out)
     table_column(&table, "CODE", COLUMN_NAME);
 
     struct tables *tables = summary->tables;
-    for (size_t i = 0; i < summary->slowest_count; i++) {
+    for (size_t i = 0; i < MIN(summary->slowest_count, layout->slowest); i++) {
         const struct fault *fault = &summary->slowest[i];
         struct ranked code = ranking_code_of(tables, fault->stack);
         table_cell(&table, "%s", units_duration(fault_cost(fault)).text);
@@ -275,17 +286,19 @@ void summary_print(const struct summary *summary, const char *path, FILE *out)
     spans_print(summary, out);
     if (!summary->samples)
         return;
+    const struct layout *layout = &layouts[MIN(findings_rank(summary)->count, FINDINGS_SHOWN)];
+    findings_print(summary, out);
     if (summary->samples > summary->faults.total.samples)
         print_sources(summary, out);
     if (summary->faults.total.samples) {
         print_kinds(summary, out);
-        print_memory(summary, out);
-        print_code(summary, out);
+        print_memory(summary, layout, out);
+        print_code(summary, layout, out);
     } else {
         print_sampled_code(summary, out);
     }
-    if (summary->slowest_count)
-        print_slowest(summary, out);
+    if (summary->slowest_count && layout->slowest)
+        print_slowest(summary, layout, out);
     if (path) {
         fputc('\n', out);
         verdict_print_next(summary, path, out);

@@ -94,6 +94,12 @@ static void print_main_kind(const struct summary *summary, const struct ranked *
 static void print_cause(const struct summary *summary, FILE *out)
 {
     uint64_t time = summary->faults.total.time;
+    const finding_list *findings = findings_rank(summary);
+    if (findings->count && findings->items[0].verdict && findings->items[0].time > time / 2) {
+        AUTO_FREE char *verdict = text_fit(findings->items[0].verdict, SUMMARY_WIDTH);
+        fprintf(out, "%s\n", verdict);
+        return;
+    }
     AUTO_VECTOR struct ranking kinds = ranking_of_kinds(summary);
     if (kinds.count == 1 || kinds.items[0].weight.time > time / 2) {
         print_main_kind(summary, &kinds.items[0], out);
@@ -172,6 +178,8 @@ void verdict_print(const struct summary *summary, FILE *out)
         fputs("Nothing matches the filters.\n", out);
     else if (!summary->samples)
         fputs("Nothing was recorded.\n", out);
+    if (faults->timed && !findings_rank(summary)->count)
+        fputs("Found nothing to fix: no known cause of needless faults took much time.\n", out);
     print_caveats(summary, out);
 }
 

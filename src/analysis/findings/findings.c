@@ -1,0 +1,82 @@
+#include "analysis/findings/findings.h"
+
+#include "analysis/summary.h"
+#include "base/memory.h"
+
+static detector_maker *const makers[] = {
+    NULL,
+};
+
+// Every program re-faults and copies a little. A finding must take some time, and be a fair part
+// of the faults' time and of the run. A long stall counts even in a run that dwarfs it.
+#define LEAST_TIME (5 * MILLISECOND)
+#define LEAST_PERCENT_OF_FAULTS 10
+#define LEAST_PERCENT_OF_WALL 2
+#define LONG_STALL (100 * MILLISECOND)
+
+struct findings {
+    VECTOR(struct detector *) detectors;
+    bool is_ranked;
+    finding_list ranked;
+};
+
+struct findings *findings_new(const struct tables *tables)
+{
+    struct findings *findings = NEW(struct findings);
+    for (detector_maker *const *make = makers; *make; make++)
+        vector_push(&findings->detectors, (*make)(tables));
+    return findings;
+}
+
+void findings_free(struct findings *findings)
+{
+    vector_each (detector, &findings->detectors)
+        (*detector)->free(*detector);
+    vector_each (finding, &findings->ranked)
+        finding_deinit(finding);
+    vector_deinit(&findings->detectors);
+    vector_deinit(&findings->ranked);
+    free(findings);
+}
+
+struct error *findings_take(struct findings *findings, const struct event *event)
+{
+    vector_each (detector, &findings->detectors)
+        TRY(sink_take(&(*detector)->sink, event));
+    return NULL;
+}
+
+static bool is_worth_a_fix(const struct finding *finding, const struct summary *summary)
+{
+    uint64_t part_of_wall = summary_wall_time(summary) / 100 * LEAST_PERCENT_OF_WALL;
+    return finding->time >= LEAST_TIME &&
+           finding->time >= summary->faults.total.time / 100 * LEAST_PERCENT_OF_FAULTS &&
+           finding->time >= MIN(part_of_wall, LONG_STALL);
+}
+
+static int compare_findings(const void *left_item, const void *right_item)
+{
+    const struct finding *left = left_item;
+    const struct finding *right = right_item;
+    int order = compare_descending(left->time, right->time);
+    return order ? order : strcmp(left->id, right->id);
+}
+
+const finding_list *findings_rank(const struct summary *summary)
+{
+    struct findings *findings = summary->findings;
+    if (findings->is_ranked)
+        return &findings->ranked;
+    AUTO_VECTOR finding_list found = {0};
+    vector_each (detector, &findings->detectors)
+        (*detector)->conclude(*detector, summary, &found);
+    vector_each (finding, &found) {
+        if (is_worth_a_fix(finding, summary))
+            vector_push(&findings->ranked, *finding);
+        else
+            finding_deinit(finding);
+    }
+    vector_sort(&findings->ranked, compare_findings);
+    findings->is_ranked = true;
+    return &findings->ranked;
+}

@@ -1,0 +1,123 @@
+#include "views/text/findings.h"
+
+#include "analysis/names.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/lines.h"
+#include "views/text/verdict.h"
+
+#define LABEL_WIDTH 13
+#define TEXT_WIDTH ((size_t)SUMMARY_WIDTH - LABEL_WIDTH - 4)
+#define FUNCTION_WIDTH 32
+#define STACK_FRAMES 5
+
+// Takes over `line`.
+static void print_fitted(char *line, FILE *out)
+{
+    AUTO_FREE char *fitted = text_fit(line, SUMMARY_WIDTH);
+    fprintf(out, "%s\n", fitted);
+    free(line);
+}
+
+static void print_evidence(const char *label, const char *text, FILE *out)
+{
+    print_fitted(memory_format("   %-*s %s", LABEL_WIDTH, label, text), out);
+}
+
+static bool is_in_kernel(const struct tables *tables, stack_id stack)
+{
+    file_id file = tables->frames.items[tables->stacks.items[stack].frame].file;
+    return tables->files.items[file].kind == FILE_KERNEL;
+}
+
+// The line of the innermost caller outside the kernel and the C library, as in "  churn.c:5".
+static char *place_of(struct tables *tables, stack_id stack)
+{
+    for (; !stack_is_root(stack); stack = tables->stacks.items[stack].parent) {
+        frame_id frame = tables->stacks.items[stack].frame;
+        const char *file = names_file(tables, tables->frames.items[frame].file);
+        if (is_in_kernel(tables, stack) || strncmp(file, "libc.so", strlen("libc.so")) == 0)
+            continue;
+        struct source_places places = lines_of_frame(tables, frame);
+        const struct source_place *place = &places.items[places.count - 1];
+        if (!place->path)
+            break;
+        return memory_format("   %s:%u", basename(tables_string(tables, place->path)), place->line);
+    }
+    return memory_string("");
+}
+
+// As many frames as fit, from the leaf up to main.
+static void print_stack(struct tables *tables, const char *label, stack_id stack, FILE *out)
+{
+    if (stack_is_root(stack))
+        return;
+    AUTO_FREE char *place = place_of(tables, stack);
+    AUTO_FREE char *chain = memory_string("");
+    for (size_t depth = 0; depth < STACK_FRAMES && !stack_is_root(stack); depth++) {
+        string_id function = names_frame(tables, tables->stacks.items[stack].frame);
+        const char *whole = tables_string(tables, function);
+        const char *routine = names_memory_routine(whole);
+        AUTO_FREE char *name = names_shorten(routine ? routine : whole, FUNCTION_WIDTH);
+        if (depth && strlen(chain) + strlen(" < ") + strlen(name) + strlen(place) > TEXT_WIDTH)
+            break;
+        AUTO_FREE char *callees = chain;
+        chain = memory_format("%s%s%s", callees, depth ? " < " : "", name);
+        if (strcmp(name, "main") == 0)
+            break;
+        // The kernel's own callers say less than the code that made the system call.
+        do
+            stack = tables->stacks.items[stack].parent;
+        while (!stack_is_root(stack) && is_in_kernel(tables, stack));
+    }
+    AUTO_FREE char *text = memory_format("%s%s", chain, place);
+    print_evidence(label, text, out);
+}
+
+static void print_advice(const char *advice, FILE *out)
+{
+    AUTO_FREE char *lines = memory_string(advice);
+    const char *label = "try";
+    for (char *rest = lines; rest && *rest; label = "") {
+        const char *line = strsep(&rest, "\n");
+        // What is to be pasted stays whole, even if it must wrap.
+        if (*line == ' ') {
+            AUTO_FREE char *escaped = text_escape(line + strspn(line, " "));
+            fprintf(out, "%*s%s\n", strlen(escaped) > TEXT_WIDTH ? 5 : LABEL_WIDTH + 4, "",
+                    escaped);
+        } else {
+            print_evidence(label, line, out);
+        }
+    }
+}
+
+static void print_finding(struct tables *tables, const struct finding *finding, size_t rank,
+                          FILE *out)
+{
+    fputc('\n', out);
+    print_fitted(memory_format("%zu. %s   %s %s   %s", rank, units_duration(finding->time).text,
+                               units_count(finding->faults).text, finding->noun,
+                               finding->subject ? finding->subject : ""),
+                 out);
+    print_stack(tables, "touched by", finding->stack, out);
+    if (finding->cause_verb)
+        print_stack(tables, finding->cause_verb, finding->cause_stack, out);
+    vector_each (line, &finding->evidence)
+        print_evidence(line->label, line->text, out);
+    if (finding->advice)
+        print_advice(finding->advice, out);
+}
+
+void findings_print(const struct summary *summary, FILE *out)
+{
+    const finding_list *findings = findings_rank(summary);
+    for (size_t i = 0; i < MIN(findings->count, FINDINGS_SHOWN); i++)
+        print_finding(summary->tables, &findings->items[i], i + 1, out);
+    if (findings->count > FINDINGS_SHOWN) {
+        const struct finding *next = &findings->items[FINDINGS_SHOWN];
+        fprintf(out, "\n--json has %zu more, led by %s in %s.\n", findings->count - FINDINGS_SHOWN,
+                units_duration(next->time).text, next->noun);
+    }
+    if (findings->count)
+        fputs("\nThen run it again, and compare: pfprof diff\n", out);
+}
