@@ -8,37 +8,15 @@
 // Its own rings carry only the records of tasks and mappings.
 static const size_t CONTEXT_RING_SIZE = 128 * KIB;
 
-enum {
-    STANDARD_STREAMS = 3
-};
-
-// The command inherits the streams that we have while it is started.
-static struct error *start_off_terminal(struct tui_run *run, char **command, FILE *output)
-{
-    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    int saved[STANDARD_STREAMS];
-    for (int fd = 0; fd < STANDARD_STREAMS; fd++) {
-        saved[fd] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, STANDARD_STREAMS) : -1;
-        if (saved[fd] >= 0)
-            dup2(fd == STDIN_FILENO ? nothing : fileno(output), fd);
-    }
-    struct error *error =
-        capture_start(&run->settings, command, run->tables, &run->spans.sink, &run->capture);
-    for (int fd = 0; fd < STANDARD_STREAMS; fd++) {
-        if (saved[fd] >= 0)
-            dup2(saved[fd], fd);
-        cleanup_close(&saved[fd]);
-    }
-    return error;
-}
-
 static struct error *start_in(struct tui_run *run, char **command, const char *directory,
                               FILE *output)
 {
     AUTO_CLOSE int here = open(".", O_PATH | O_CLOEXEC);
     if (directory && chdir(directory) < 0)
         return error_from_errno("cannot run the command in %s", directory);
-    struct error *error = start_off_terminal(run, command, output);
+    run->settings.command_output = output ? fileno(output) : 0;
+    struct error *error =
+        capture_start(&run->settings, command, run->tables, &run->spans.sink, &run->capture);
     if (directory && here >= 0 && fchdir(here) < 0)
         return error_first(error, error_from_errno("cannot come back from %s", directory));
     return error;
