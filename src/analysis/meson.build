@@ -18,6 +18,8 @@ sources += files(
   'slice.c',
   'sort_keys.c',
   'spans.c',
+  'stalls.c',
+  'diff.c',
   'summary.c',
   'time_ranges.c',
 )

@@ -70,6 +70,7 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
     struct fault fault = fault_of(event);
     weight_add(&source->total, &weight);
     add_fault(summary, &fault, &weight);
+    stalls_add(&summary->stalls, summary->tables, event);
     return NULL;
 }
 
@@ -104,6 +105,7 @@ void summary_free(struct summary *summary)
     vector_deinit(&summary->faults.by_stack);
     for (size_t kind = 0; kind < FAULT_KIND_COUNT; kind++)
         vector_deinit(&summary->kinds[kind].by_file);
+    stalls_deinit(&summary->stalls);
     vector_deinit(&summary->touched);
     intern_index_deinit(&summary->touched_index);
     free(summary);

@@ -6,6 +6,7 @@
 #include "analysis/findings/findings.h"
 #include "analysis/ledger.h"
 #include "analysis/spans.h"
+#include "analysis/stalls.h"
 #include "analysis/weight.h"
 #include "base/histogram.h"
 
@@ -49,6 +50,7 @@ struct summary {
     uint64_t preempted;
     VECTOR(struct touched_byte) touched;
     struct intern_index touched_index;
+    struct stalls stalls;
     struct fault slowest[SUMMARY_SLOWEST]; // the slowest first
     size_t slowest_count;
 

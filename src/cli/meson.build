@@ -3,6 +3,7 @@ sources += files(
   'annotate_subject.c',
   'command.c',
   'delta.c',
+  'diff.c',
   'doctor.c',
   'event_options.c',
   'filter_options.c',

@@ -6,6 +6,7 @@
 #include "views/json/spans.h"
 
 #define LISTED_FUNCTIONS 20
+#define LISTED_THREADS 16
 
 static void write_faults_weight(struct json *json, const struct weight *weight)
 {
@@ -134,6 +135,28 @@ static void write_totals(struct json *json, const struct event *totals)
     json_close_object(json);
 }
 
+static void write_stalls(struct json *json, const struct summary *summary)
+{
+    struct stall_line lines[LISTED_THREADS];
+    size_t count =
+        stalls_worst(&summary->stalls, summary_wall_time(summary), lines, LISTED_THREADS);
+    json_open_array(json, "stalls");
+    for (const struct stall_line *line = lines; line < lines + count; line++) {
+        const struct thread *thread = &summary->tables->threads.items[line->thread];
+        json_open_object(json, NULL);
+        json_signed(json, "pid", thread->pid, true);
+        json_signed(json, "tid", thread->tid, true);
+        json_string(json, "comm", tables_string(summary->tables, thread->comm));
+        json_number(json, "time_ns", line->time);
+        json_open_array(json, "columns_ns");
+        for (size_t i = 0; i < STALL_COLUMNS; i++)
+            json_number(json, NULL, line->columns[i]);
+        json_close_array(json);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 static void write_marks(struct json *json, const struct marks *marks)
 {
     json_open_array(json, "marks");
@@ -163,6 +186,7 @@ void summary_print_json(const struct summary *summary, FILE *out)
     write_stacks(&json, summary);
     write_totals(&json, &summary->ledger.totals);
     write_faults(&json, summary);
+    write_stalls(&json, summary);
     write_marks(&json, &summary->filter.marks);
     json_spans(&json, &summary->spans, summary_wall_time(summary));
     json_findings(&json, summary);

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "views/text/findings.h"
 #include "views/text/spans.h"
+#include "views/text/stalls.h"
 #include "views/text/table.h"
 #include "views/text/verdict.h"
 
@@ -297,6 +298,7 @@ void summary_print(const struct summary *summary, const char *path, FILE *out)
     } else {
         print_sampled_code(summary, out);
     }
+    stalls_print(summary, out);
     if (summary->slowest_count && layout->slowest)
         print_slowest(summary, layout, out);
     if (path) {

@@ -2,7 +2,6 @@
 
 #include <curses.h>
 #include <fcntl.h>
-#include <langinfo.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <sys/signalfd.h>
 
 #include "base/text.h"
+#include "views/sparkline.h"
 
 enum {
     ESCAPE_DELAY_MILLISECONDS = 20
@@ -46,9 +46,6 @@ static const char *const glyphs[GLYPH_COUNT][2] = {
     [GLYPH_ARROW] = {">", "→"},      [GLYPH_CLOSED] = {"+", "▸"},
     [GLYPH_OPEN] = {"-", "▾"},       [GLYPH_BLOCK] = {"#", "█"},
 };
-
-static const char *const heights[][2] = {{" ", " "}, {"_", "▁"}, {".", "▂"}, {"-", "▃"}, {":", "▄"},
-                                         {"=", "▅"}, {"+", "▆"}, {"*", "▇"}, {"#", "█"}};
 
 static const struct {
     int theirs;
@@ -127,7 +124,7 @@ struct error *screen_open(struct screen **out)
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MILLISECONDS);
-    screen->has_utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+    screen->has_utf8 = sparkline_has_utf8();
     choose_styles(screen);
     *out = TAKE(screen);
     return NULL;
@@ -276,14 +273,12 @@ void pen_glyph(struct pen *pen, enum style style, enum glyph glyph, size_t count
 
 void pen_sparkline(struct pen *pen, enum style style, const uint64_t *values, size_t count)
 {
-    const size_t highest = ARRAY_LENGTH(heights) - 1;
     uint64_t largest = 0;
     for (size_t i = 0; i < count; i++)
         largest = MAX(largest, values[i]);
-    for (size_t i = 0; i < count; i++) {
-        size_t height = (size_t)((double)values[i] / (double)MAX(largest, 1) * (double)highest);
-        put(pen, style, heights[values[i] ? MAX(height, 1) : 0][pen->screen->has_utf8], 1);
-    }
+    for (size_t i = 0; i < count; i++)
+        put(pen, style,
+            sparkline_bar((double)values[i] / (double)MAX(largest, 1), pen->screen->has_utf8), 1);
 }
 
 enum style style_of_percent(double percent)

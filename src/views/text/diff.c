@@ -1,0 +1,178 @@
+#include "views/text/diff.h"
+
+#include "analysis/names.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "views/text/table.h"
+#include "views/text/verdict.h"
+
+enum {
+    CHANGE_ROWS = 6,
+    NAME_WIDTH = 34,
+};
+
+// Two runs of one program differ by about this part.
+static const uint64_t NOISE_PART = 10;
+
+typedef struct figure figure_of(uint64_t value);
+
+static bool is_alike(uint64_t before, uint64_t after)
+{
+    return MAX(before, after) - MIN(before, after) <= MAX(before, after) / NOISE_PART;
+}
+
+static struct figure change_of(figure_of *format, uint64_t before, uint64_t after)
+{
+    struct figure change = {"0"};
+    if (before != after)
+        snprintf(change.text, sizeof(change.text), "%c%.30s", after < before ? '-' : '+',
+                 format(MAX(before, after) - MIN(before, after)).text);
+    return change;
+}
+
+static void add_three_cells(struct table *table, figure_of *format, uint64_t before, uint64_t after)
+{
+    table_cell(table, "%s", before ? format(before).text : "0");
+    table_cell(table, "%s", after ? format(after).text : "0");
+    table_cell(table, "%s", change_of(format, before, after).text);
+}
+
+static void add_total(struct table *table, const char *name, figure_of *format, uint64_t before,
+                      uint64_t after)
+{
+    table_cell(table, "%s", name);
+    add_three_cells(table, format, before, after);
+    if (before && before != after)
+        table_cell(table, "%+.0f%%", units_percent(after, before) - 100);
+    table_end_row(table);
+}
+
+static void add_kernel_total(struct table *table, const struct diff *diff, const char *name,
+                             figure_of *format, enum event_field field)
+{
+    const struct event *before = &diff->runs[BEFORE]->ledger.totals;
+    const struct event *after = &diff->runs[AFTER]->ledger.totals;
+    if (event_has(before, field) && event_has(after, field) &&
+        (before->fields[field] || after->fields[field]))
+        add_total(table, name, format, before->fields[field], after->fields[field]);
+}
+
+static void print_totals(const struct diff *diff, FILE *out)
+{
+    const struct weight *totals = diff->totals;
+    AUTO_DEINIT(table) struct table table = {0};
+    table_column(&table, "", COLUMN_NAME);
+    table_column(&table, "   BEFORE", COLUMN_NUMBER);
+    table_column(&table, "    AFTER", COLUMN_NUMBER);
+    table_column(&table, "   CHANGE", COLUMN_NUMBER);
+    table_column(&table, "", COLUMN_NUMBER);
+    add_total(&table, "wall time", units_duration, summary_wall_time(diff->runs[BEFORE]),
+              summary_wall_time(diff->runs[AFTER]));
+    add_kernel_total(&table, diff, "user time", units_duration, FIELD_USER_TIME);
+    add_kernel_total(&table, diff, "system time", units_duration, FIELD_SYSTEM_TIME);
+    if (diff->weighs_time)
+        add_total(&table, "time in faults", units_duration, totals[BEFORE].time,
+                  totals[AFTER].time);
+    add_total(&table, diff->is_of_faults ? "faults" : diff->event, units_count,
+              totals[BEFORE].period, totals[AFTER].period);
+    uint64_t hidden[2];
+    if (diff->is_of_faults && ledger_hidden(&diff->runs[BEFORE]->ledger, &hidden[BEFORE]) &&
+        ledger_hidden(&diff->runs[AFTER]->ledger, &hidden[AFTER]))
+        add_total(&table, "hidden faults", units_count, hidden[BEFORE], hidden[AFTER]);
+    add_kernel_total(&table, diff, "read from disk", units_bytes, FIELD_BYTES_READ);
+    fputc('\n', out);
+    table_print(&table, out);
+}
+
+static void print_changes(const struct diff *diff, const char *title, const change_list *changes,
+                          FILE *out)
+{
+    AUTO_DEINIT(table) struct table table = {0};
+    AUTO_FREE char *padded = memory_format("%-*s", NAME_WIDTH, title);
+    table_column(&table, padded, COLUMN_NAME);
+    if (diff->weighs_time) {
+        table_column(&table, "TIME WAS", COLUMN_NUMBER);
+        table_column(&table, "      IS", COLUMN_NUMBER);
+        table_column(&table, "  CHANGE", COLUMN_NUMBER);
+    }
+    table_column(&table, diff->is_of_faults ? "FAULTS WERE" : "COUNT WAS", COLUMN_NUMBER);
+    table_column(&table, diff->is_of_faults ? "      ARE" : "       IS", COLUMN_NUMBER);
+    table_column(&table, "   CHANGE", COLUMN_NUMBER);
+
+    // What is under a hundredth of the largest change is not worth a row.
+    size_t rows = 0;
+    for (; rows < MIN(changes->count, CHANGE_ROWS) &&
+           changes->items[rows].size > changes->items[0].size / 100;
+         rows++) {
+        const struct weight *weights = changes->items[rows].weights;
+        AUTO_FREE char *name =
+            names_shorten(strings_get(&diff->names, changes->items[rows].name), NAME_WIDTH);
+        table_cell(&table, "%s", name);
+        if (diff->weighs_time)
+            add_three_cells(&table, units_duration, weights[BEFORE].time, weights[AFTER].time);
+        add_three_cells(&table, units_count, weights[BEFORE].period, weights[AFTER].period);
+    }
+    if (!rows)
+        return;
+    table_fit(&table, SUMMARY_WIDTH);
+    fputc('\n', out);
+    table_print(&table, out);
+}
+
+static void print_verdict(const struct diff *diff, FILE *out)
+{
+    const struct weight *totals = diff->totals;
+    figure_of *format = diff->weighs_time ? units_duration : units_count;
+    uint64_t before = diff->weighs_time ? totals[BEFORE].time : totals[BEFORE].period;
+    uint64_t after = diff->weighs_time ? totals[AFTER].time : totals[AFTER].period;
+    if (diff->has_moved_cost) {
+        fprintf(
+            out,
+            "The cost moved: %s more faults are taken ahead of use, as by MAP_POPULATE or mlock.\n"
+            "They are not gone, so go by wall and system time.\n",
+            units_count(diff->unseen[AFTER] - diff->unseen[BEFORE]).text);
+        return;
+    }
+    AUTO_FREE char *event = text_escape(diff->event);
+    fprintf(out, "%s: %s went from %s to %s.\n",
+            is_alike(before, after) ? "Little change"
+            : after < before        ? "Better"
+                                    : "Worse",
+            diff->weighs_time ? "time in faults" : event, format(before).text, format(after).text);
+    if (diff->weighs_time && !is_alike(before, after) &&
+        is_alike(totals[BEFORE].period, totals[AFTER].period) &&
+        is_alike(totals[BEFORE].major, totals[AFTER].major))
+        fputs("There are about as many faults as before, so this may be the machine's noise.\n",
+              out);
+}
+
+static void print_caveats(const struct diff *diff, FILE *out)
+{
+    const struct origin *origins[] = {&diff->runs[BEFORE]->tables->origin,
+                                      &diff->runs[AFTER]->tables->origin};
+    for (int run = BEFORE; run <= AFTER; run++) {
+        const char *which = run == BEFORE ? "first" : "second";
+        if (origins[run]->is_incomplete)
+            fprintf(out, "The %s recording is incomplete, so its figures are too low.\n", which);
+        if (diff->runs[run]->ledger.lost)
+            fprintf(out, "The %s run lost %s records, so its figures may be too low.\n", which,
+                    units_count(diff->runs[run]->ledger.lost).text);
+    }
+    if (origins[BEFORE]->sees_kernel != origins[AFTER]->sees_kernel)
+        fputs("Only one of the runs could see the kernel, so they are not like for like.\n", out);
+    if (origins[BEFORE]->call_graph != origins[AFTER]->call_graph)
+        fputs("The runs took stacks in different ways, which changes wall and system time.\n", out);
+    else if (diff->is_of_faults &&
+             !is_alike(diff->totals[BEFORE].samples, diff->totals[AFTER].samples))
+        fputs("Wall and system time include pfprof's own cost for each fault that it sees.\n", out);
+}
+
+void diff_print(const struct diff *diff, FILE *out)
+{
+    print_verdict(diff, out);
+    print_caveats(diff, out);
+    print_totals(diff, out);
+    print_changes(diff, "KIND", &diff->kinds, out);
+    print_changes(diff, "MEMORY TOUCHED", &diff->files, out);
+    print_changes(diff, diff->is_of_faults ? "CODE THAT FAULTED" : "CODE", &diff->functions, out);
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/diff.h"
+
+void diff_print(const struct diff *diff, FILE *out);
