@@ -2,6 +2,7 @@
 #include "cli/annotate_subject.h"
 #include "cli/reader.h"
 #include "cli/tui_annotate.h"
+#include "cli/tui_recording.h"
 #include "views/json/annotation.h"
 #include "views/text/annotation.h"
 
@@ -64,7 +65,8 @@ static bool is_interactive(const struct settings *settings)
 {
     const struct annotation_style *style = &settings->style;
     return !settings->is_plain && !settings->reader.json.is_wanted && !style->shows_bytes &&
-           !style->shows_samples && !style->shows_full_paths && screen_is_possible();
+           !style->shows_samples && !style->shows_full_paths &&
+           (settings->needs_terminal || tui_recording_is_possible());
 }
 
 static struct error *list(const struct chosen_function *chosen, struct tables *tables,
@@ -172,7 +174,7 @@ static const struct option_row rows[] = {
      AT(style.shows_full_paths)},
     {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(is_plain)},
     {0, "stdio2", NULL, "the same", option_flag, AT(is_plain)},
-    {0, "tui", NULL, "fail if there is no terminal", option_flag, AT(needs_terminal)},
+    {0, "tui", NULL, "the code view, even with NO_COLOR", option_flag, AT(needs_terminal)},
     {0, "source", NULL, "as perf's; source lines are shown by default", option_flag,
      AT(is_implied)},
     {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},

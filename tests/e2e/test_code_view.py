@@ -37,7 +37,7 @@ def test_it_opens_on_the_hottest_instruction(recorded, columns, rows, env):
     (event,) = recorded.json("annotate")["events"]
     hottest = max(event["rows"], key=lambda row: row["samples"])
     with terminal(recorded, columns, rows, env) as screen:
-        screen.run("pfprof", "annotate")
+        screen.run("pfprof", "annotate", "--tui")
         screen.wait_for("render in thumbs")
         wait_for_place(screen, offset(hottest))
         assert float(HEAT.match(screen.selected())[1]) > 50
