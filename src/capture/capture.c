@@ -7,6 +7,7 @@
 #include "binary/binary.h"
 #include "capture/host.h"
 #include "capture/merge.h"
+#include "capture/privileged.h"
 #include "capture/probes/meter.h"
 #include "capture/supervisor.h"
 #include "kernel/opened.h"
@@ -39,7 +40,8 @@ struct capture {
     struct decoder_host host;
     struct decoder *decoder;
     struct merge *merge;
-    struct meter *meter; // NULL until there is a span
+    struct privileged *privileged; // or NULL
+    struct meter *meter;           // NULL until there is a span
 
     bool has_baseline;
     struct totals baseline;
@@ -172,6 +174,7 @@ static struct error *begin(struct capture *capture)
     uint64_t delay = capture->settings->sampling.delay;
     capture->delayed_until = delay ? origin->start_time + delay : 0;
 
+    privileged_enable(capture->privileged, true);
     if (capture->target.kind != TARGET_COMMAND) {
         enable_events(capture, false);
         // The baseline after, and the totals before: a fault at the edge is never called hidden.
@@ -224,6 +227,9 @@ static struct error *start(struct capture *capture)
     TRY(open_events(capture));
     start_decoder(capture);
     TRY(connect_events(capture));
+    capture->privileged =
+        privileged_start(&capture->plan, &capture->target, capture->readers, capture->merge);
+    capture->tables->origin.has_bpf = capture->privileged;
     TRY(readers_start(capture->readers));
     if (settings->spans.requests.count) {
         TRY(start_meter(capture));
@@ -325,7 +331,7 @@ static struct error *send_totals(struct capture *capture, uint64_t time,
 // A ring reports a loss with its next record, so the last loss is found only in the events' counts.
 static struct error *send_unreported_loss(struct capture *capture, uint64_t time)
 {
-    uint64_t lost = 0;
+    uint64_t lost = privileged_lost(capture->privileged);
     for (size_t i = 0; i < capture->plan.events.count; i++) {
         if (capture->plan.events.items[i].lane == LANE_MAIN)
             lost += opened_lost(&capture->opened[i]);
@@ -342,6 +348,7 @@ struct error *capture_stop(struct capture *capture)
     bool has_totals = read_totals(capture, &totals);
     for (size_t i = capture->plan.events.count; i-- > 0;)
         opened_enable(&capture->opened[i], false);
+    privileged_enable(capture->privileged, false);
     uint64_t end = clock_now();
 
     uint64_t until;
@@ -360,6 +367,7 @@ int capture_close(struct capture *capture)
 {
     if (capture->meter)
         meter_free(capture->meter);
+    privileged_free(capture->privileged);
     close_events(capture);
     free(capture->opened);
     if (capture->merge)

@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "base/memory.h"
+#include "decode/reports.h"
 
 // A CPU whose reader has been quiet for this long is drained by the merge.
 static const uint64_t QUIET = 2 * MILLISECOND;
@@ -70,12 +71,10 @@ void merge_add_id(struct merge *merge, uint64_t id, const struct channel *channe
 
 // A completion and its stack are written one after the other on one CPU, so the stack lies between
 // the records before and after. Ids are no help: some kernels give both the same.
-static bool join_stack(struct merge *merge, struct stream *stream, struct sample *fault)
+static bool join_stack(struct merge *merge, struct stream *stream, struct sample *fault,
+                       uint64_t latest)
 {
     struct queue *stacks = &stream->queues[LANE_STACKS];
-    struct bytes following = queue_peek_second(&stream->queues[LANE_MAIN]);
-    uint64_t latest = following.size ? plan_record_time(following) : UINT64_MAX;
-
     for (struct bytes record; (record = queue_peek(stacks, merge->pool)).size;) {
         struct sample stack;
         bool is_sound = sample_parse(merge->plan->stack_layout, record, &stack);
@@ -98,11 +97,36 @@ static bool join_stack(struct merge *merge, struct stream *stream, struct sample
     return false;
 }
 
+static uint64_t time_of_following(struct stream *stream)
+{
+    struct bytes following = queue_peek_second(&stream->queues[LANE_MAIN]);
+    return following.size ? plan_record_time(following) : UINT64_MAX;
+}
+
 static bool may_await_stack(const struct stream *stream, const struct sample *fault)
 {
     return !stream->queues[LANE_STACKS].first &&
            !queue_peek_second(&stream->queues[LANE_MAIN]).size &&
            fault->time + STACK_DELAY > stream->drained_until;
+}
+
+// A report's stack is written first, so it is never worth waiting for. Either way, the report is
+// made to look as if it came from where the thread entered the kernel.
+static void join_report(struct merge *merge, struct stream *stream, struct sample *report)
+{
+    struct cursor chain = cursor_over(report->chain.data, report->chain.size);
+    cursor_skip(&chain, sizeof(uint64_t)); // PERF_CONTEXT_USER
+    uint64_t user_ip = cursor_u64(&chain);
+    report->has &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+    report->chain = (struct bytes){0};
+
+    if (merge->plan->stack_layout && reports_has_stack(report))
+        report->lost_its_stack = !join_stack(merge, stream, report, report->time);
+    report->has &= ~(uint64_t)PERF_SAMPLE_ADDR;
+    if (user_ip) {
+        report->ip = user_ip;
+        report->in_kernel = false;
+    }
 }
 
 static struct error *take_sample(struct merge *merge, struct stream *stream, struct bytes record,
@@ -121,10 +145,13 @@ static struct error *take_sample(struct merge *merge, struct stream *stream, str
 
     bool is_completion =
         channel->role == CHANNEL_MINOR_FAULT || channel->role == CHANNEL_MAJOR_FAULT;
-    if (is_completion && merge->plan->stack_layout && !join_stack(merge, stream, &sample)) {
+    if (is_completion && merge->plan->stack_layout &&
+        !join_stack(merge, stream, &sample, time_of_following(stream))) {
         sample.lost_its_stack = true;
         *must_wait = may_await_stack(stream, &sample);
     }
+    if (channel->role == CHANNEL_REPORTS)
+        join_report(merge, stream, &sample);
     return *must_wait ? NULL : decoder_sample(merge->decoder, channel, &sample);
 }
 

@@ -9,6 +9,7 @@ sources += files(
   'placement.c',
   'sampling.c',
   'plan.c',
+  'privileged.c',
   'probes/calibration.c',
   'probes/counters.c',
   'probes/empty_pairs.c',

@@ -87,12 +87,32 @@ static source_id add_source(struct tables *tables, const char *name, bool is_fau
     return (source_id)tables->sources.count - 1;
 }
 
+// A report is made in the kernel, by code of ours that is of no interest. So it has a chain of one
+// address, which is where the thread left user mode, and its stack has no kernel frames.
+static void plan_reports(const struct planner *planner, source_id source)
+{
+    struct plan *plan = planner->plan;
+    struct perf_event_attr attributes = fault_attributes(planner, PERF_COUNT_SW_BPF_OUTPUT);
+    plan->wants_reports = true;
+    plan->report_stacks = attributes;
+    ask_for_stacks(planner, &plan->report_stacks);
+    plan->report_stacks.exclude_callchain_kernel = 1;
+
+    attributes.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_CALLCHAIN |
+                              (planner->settings->wants_cgroups ? PERF_SAMPLE_CGROUP : 0);
+    attributes.exclude_callchain_kernel = 1;
+    attributes.sample_max_stack = 1;
+    plan->reports = (struct channel){attributes, CHANNEL_REPORTS, source};
+}
+
 static void plan_faults(const struct planner *planner)
 {
     struct plan *plan = planner->plan;
     struct perf_event_attr entry = fault_attributes(planner, PERF_COUNT_SW_PAGE_FAULTS);
     source_id source = add_source(planner->tables, "page-faults", true, &entry);
     plan->sees_kernel = planner->features.sees_kernel;
+    if (plan->sees_kernel && planner->settings->wants_bpf && !planner->settings->refuses_bpf)
+        plan_reports(planner, source);
 
     // The event that is opened first fires last. So the stacks come first: their copy is then
     // made after the completion has been timed, and does not count as part of the fault.

@@ -28,6 +28,11 @@ struct plan {
     enum call_graph call_graph;
     bool sees_kernel;
     const struct perf_event_attr *stack_layout; // of LANE_STACKS; NULL if that is not used
+
+    // What the privileged layer opens, if it can.
+    bool wants_reports;
+    struct channel reports;
+    struct perf_event_attr report_stacks; // laid out as the stacks of faults are
 };
 
 // Adds a source to `tables` for each thing that is sampled. The first event is on every CPU of the

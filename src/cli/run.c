@@ -3,6 +3,7 @@
 static struct error *run(void *untyped, struct invocation *invocation)
 {
     struct recorder_settings *settings = untyped;
+    settings->capture.wants_bpf = true;
     struct error *error = live_has_target(&settings->capture.target, invocation)
                               ? recorder_run(settings, invocation, RECORDER_SUMMARY)
                               : error_usage("run needs a command, or one of -p, -t, -a, -C and -G");
@@ -15,6 +16,7 @@ static struct error *run(void *untyped, struct invocation *invocation)
 static const struct option_row rows[] = {
     {0, "call-graph", "MODE", "dwarf[,BYTES] (the default, with 16384), fp or none",
      option_call_graph, AT(capture.stacks)},
+    {0, "no-bpf", NULL, "load no BPF program, even as root", option_flag, AT(capture.refuses_bpf)},
     {0},
 };
 

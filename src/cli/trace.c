@@ -34,6 +34,7 @@ static struct error *record(void *untyped, struct invocation *invocation)
     if (settings->reader.filter.severity != SEVERITY_ALL)
         reader_notice("a recording keeps every fault; give --pf again to 'pfprof trace -i'");
     default_to_every_cpu(&settings->capture.target, invocation);
+    settings->capture.wants_bpf = true;
 
     AUTO(tables) struct tables *tables = tables_new();
     struct live_recording recording = {.path = settings->output};
@@ -51,6 +52,7 @@ static const struct option_row record_rows[] = {
      AT(capture.stacks)},
     {'F', "pf", "all|maj|min", "as perf's; every fault is recorded", option_severity,
      AT(reader.filter.severity), .fallback = "maj"},
+    {0, "no-bpf", NULL, "load no BPF program, even as root", option_flag, AT(capture.refuses_bpf)},
     {0, "no-syscalls", NULL, "as perf's; only faults are recorded", option_flag, AT(is_implied)},
     {0},
 };
@@ -110,6 +112,7 @@ static struct error *prepare_to_read(struct settings *settings, const struct inv
 static struct error *prepare_to_capture(struct settings *settings, struct invocation *invocation)
 {
     invocation->is_live = true;
+    settings->capture.wants_bpf = true;
     default_to_every_cpu(&settings->capture.target, invocation);
     if (!settings->capture.stacks.is_chosen && !settings->reader.json.is_wanted)
         settings->capture.stacks =
@@ -177,6 +180,7 @@ static const struct option_row rows[] = {
     {0, "call-graph", "MODE", "show each fault's stack: dwarf[,BYTES], fp or none",
      option_call_graph, AT(capture.stacks)},
     {'o', "output", "FILE", "write the lines to FILE", option_text, AT(output)},
+    {0, "no-bpf", NULL, "load no BPF program, even as root", option_flag, AT(capture.refuses_bpf)},
     {0, "no-syscalls", NULL, "as perf's; only faults are ever shown", option_flag, AT(is_implied)},
     {0, "comm", NULL, "as perf's; thread names are always shown", option_flag, AT(is_implied)},
     {0, "sort-events", NULL, "as perf's; lines are always in order", option_flag, AT(is_implied)},

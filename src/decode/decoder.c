@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "decode/faults.h"
+#include "decode/reports.h"
 #include "decode/state.h"
 
 // How long an exited task is kept. The kernel goes on running it for a while after its last record.
@@ -187,6 +188,8 @@ struct error *decoder_sample(struct decoder *decoder, const struct channel *chan
     struct task *task = decoder_task(decoder, sample->pid, sample->tid);
     if (channel->role == CHANNEL_SAMPLES)
         return send_sample(decoder, channel, task, sample);
+    if (channel->role == CHANNEL_REPORTS)
+        return reports_take(decoder, task, channel->source, sample);
     if (channel->role == CHANNEL_FAULT_ENTRY)
         return faults_enter(decoder, task, channel->source, sample);
     return faults_complete(decoder, task, channel, sample);

@@ -6,6 +6,7 @@ sources += files(
   'passes.c',
   'records.c',
   'replay.c',
+  'reports.c',
   'sample.c',
   'walker.c',
 )

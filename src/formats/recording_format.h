@@ -67,6 +67,7 @@ enum origin_tag {
     ORIGIN_PAGE_SIZE,
     ORIGIN_CALL_GRAPH,
     ORIGIN_SEES_KERNEL,
+    ORIGIN_HAS_BPF,
 };
 
 // An event starts with a mask. This bit says that a presence mask follows, and the bit above it

@@ -120,6 +120,8 @@ static bool limit_values(struct event *event)
         event_keep_only(event, event->present & ~(UINT64_C(1) << FIELD_CPU));
     if (event->type == EVENT_TASK)
         return event->kind <= TASK_EXIT;
+    if (event->type == EVENT_RELEASE)
+        return event->kind < RELEASE_KIND_COUNT;
     if (event->type == EVENT_SPAN)
         return event->kind <= SPAN_CALIBRATION;
     if (event->type == EVENT_LOSS)

@@ -261,6 +261,9 @@ static void read_origin_field(struct origin *origin, uint64_t tag, struct cursor
     case ORIGIN_CALL_GRAPH:
         origin->call_graph = number <= CALL_GRAPH_DWARF ? number : CALL_GRAPH_NONE;
         break;
+    case ORIGIN_HAS_BPF:
+        origin->has_bpf = number != 0;
+        break;
     case ORIGIN_SEES_KERNEL:
         origin->sees_kernel = number != 0;
         break;

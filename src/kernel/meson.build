@@ -1,4 +1,5 @@
 sources += files(
+  'bpf_channel.c',
   'bpf_support.c',
   'bpf_target.c',
   'checkup.c',

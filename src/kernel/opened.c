@@ -88,6 +88,13 @@ struct error *opened_open(struct opened *opened, const struct perf_event_attr *a
     return target_has_whole_cpus(target) ? open_on_cpus(&request, -1) : open_on_threads(&request);
 }
 
+struct error *opened_open_on_cpus(struct opened *opened, const struct perf_event_attr *attributes,
+                                  const struct target *target)
+{
+    struct target cpus = {.kind = TARGET_CPUS, .settings = target->settings, .cpus = target->cpus};
+    return opened_open(opened, attributes, &cpus, &(struct opened_options){0});
+}
+
 void opened_deinit(struct opened *opened)
 {
     vector_each (instance, &opened->instances)

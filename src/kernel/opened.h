@@ -31,6 +31,11 @@ struct opened_options {
 MUST_USE struct error *opened_open(struct opened *opened, const struct perf_event_attr *attributes,
                                    const struct target *target,
                                    const struct opened_options *options);
+
+// The same for whatever runs on the target's CPUs, be it part of the target or not.
+MUST_USE struct error *opened_open_on_cpus(struct opened *opened,
+                                           const struct perf_event_attr *attributes,
+                                           const struct target *target);
 void opened_deinit(struct opened *opened);
 
 void opened_enable(const struct opened *opened, bool is_enabled);

@@ -28,6 +28,7 @@ struct origin {
     uint64_t page_size;
     enum call_graph call_graph;
     bool sees_kernel; // events in kernel mode were recorded
+    bool has_bpf;     // the privileged layer was on
 
     // Set by a reader, and not stored.
     bool is_incomplete;      // it was cut short or damaged

@@ -182,6 +182,7 @@ void summary_print_json(const struct summary *summary, FILE *out)
     json_number(&json, "lost", summary->ledger.lost);
     json_measure(&json, "wall_ns", summary_wall_time(summary), summary->ledger.end_time);
     json_bool(&json, "sees_kernel", origin->sees_kernel);
+    json_bool(&json, "bpf", origin->has_bpf);
     write_events(&json, summary);
     write_stacks(&json, summary);
     write_totals(&json, &summary->ledger.totals);
