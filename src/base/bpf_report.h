@@ -23,8 +23,7 @@ struct populate_report {
     __u64 duration; // of the call, as are the next two
     __u64 blocked;
     __u64 preempted;
-    __u64 address; // 0 if not known
-    __u64 size;
+    __u64 address;        // 0 if not known
     __u64 waits_for_more; // than memory, as read() does
 };
 

@@ -78,8 +78,9 @@ static bool join_stack(struct merge *merge, struct stream *stream, struct sample
     for (struct bytes record; (record = queue_peek(stacks, merge->pool)).size;) {
         struct sample stack;
         bool is_sound = sample_parse(merge->plan->stack_layout, record, &stack);
-        bool is_same = is_sound && stack.tid == fault->tid && stack.ip == fault->ip &&
-                       stack.address == fault->address;
+        // A report and its stack are sent from two places in a BPF program.
+        bool is_same = is_sound && stack.tid == fault->tid && stack.address == fault->address &&
+                       (stack.ip == fault->ip || fault->has & PERF_SAMPLE_RAW);
         if (is_same && stack.time >= stream->last_time && stack.time <= latest) {
             queue_take(stacks);
             fault->has |= stack.has;

@@ -6,9 +6,11 @@
 #include "base/memory.h"
 #include "kernel/bpf_channel.h"
 #include "kernel/bpf_support.h"
+#include "kernel/calls.h"
 
 struct privileged {
     struct bpf_channel channel;
+    struct calls *calls;
 };
 
 static struct error *connect_lane(const struct opened *events, struct readers *readers,
@@ -30,7 +32,7 @@ static struct error *start(struct privileged *layer, const struct plan *plan,
                          plan->stack_layout ? &plan->report_stacks : NULL));
     TRY(connect_lane(&layer->channel.reports, readers, LANE_MAIN));
     TRY(connect_lane(&layer->channel.stacks, readers, LANE_STACKS));
-    return NULL;
+    return calls_open(&layer->channel, &layer->calls);
 }
 
 struct privileged *privileged_start(const struct plan *plan, const struct target *target,
@@ -65,6 +67,7 @@ void privileged_free(struct privileged *layer)
 {
     if (!layer)
         return;
+    calls_free(layer->calls);
     bpf_channel_deinit(&layer->channel);
     free(layer);
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'calls.c',
   'classify.c',
   'decoder.c',
   'faults.c',

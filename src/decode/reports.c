@@ -1,6 +1,7 @@
 #include "decode/reports.h"
 
 #include "base/bpf_report.h"
+#include "decode/calls.h"
 
 static struct report header_of(const struct sample *sample)
 {
@@ -19,6 +20,16 @@ struct error *reports_take(struct decoder *decoder, struct task *task, source_id
                            const struct sample *sample)
 {
     switch (header_of(sample).tag) {
+    case REPORT_POPULATE:
+        return calls_populate(decoder, task, source, sample);
+    case REPORT_RELEASE:
+        return calls_release(decoder, task, source, sample);
+    case REPORT_FORK:
+        calls_begin_fork(decoder, task, source, sample);
+        return NULL;
+    case REPORT_FORK_FAILED:
+        calls_abandon_fork(task);
+        return NULL;
     default:
         return NULL;
     }

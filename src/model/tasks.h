@@ -37,6 +37,14 @@ struct fault_entry {
     bool has_foreign_time;
 };
 
+// A call of fork() that has yet to make its child.
+struct fork_call {
+    bool is_open;
+    source_id source;
+    stack_id stack;
+    uint64_t segment; // in which `stack` is valid
+};
+
 struct task {
     int32_t tid;
     struct process *process;
@@ -48,6 +56,7 @@ struct task {
     bool is_preempted;
     struct fault_entry entry;
     struct fault_entry interrupted; // one that a signal may have cut short, and that may restart
+    struct fork_call fork;
 
     uint64_t segment; // in which `thread` is valid
     thread_id thread;

@@ -98,10 +98,10 @@ class Recording:
         return line
 
     def faults_in(self, region):
-        """Every fault within the region's bounds, whether it was planted or not."""
+        """Every touch that faulted within the region's bounds, whether it was planted or not."""
         inside = range(region.start, addresses(region).stop)
-        return [fault for fault in self.faults
-                if fault.pid == region.pid and int(fault.address, 16) in inside]
+        return [fault for fault in self.faults if fault.kind != "populate"
+                and fault.pid == region.pid and int(fault.address, 16) in inside]
 
     def exact_faults(self, region):
         """The faults in a region, or in the one of that name: one for each touch, in order."""

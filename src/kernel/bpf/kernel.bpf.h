@@ -32,6 +32,10 @@ struct pid {
     struct upid numbers[1];
 } KERNEL_TYPE;
 
+struct mm_struct {
+    unsigned long brk;
+} KERNEL_TYPE;
+
 struct task_struct {
     unsigned int __state; // Linux 5.14
     unsigned int flags;
@@ -39,6 +43,8 @@ struct task_struct {
     int tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct mm_struct *mm;
+    __u64 self_exec_id;
     unsigned long min_flt;
     unsigned long maj_flt;
 } KERNEL_TYPE;
