@@ -3,6 +3,8 @@ sources += files(
   'fault_queue.c',
   'counts.c',
   'distribution.c',
+  'file_map.c',
+  'file_pages.c',
   'filter.c',
   'findings/finding.c',
   'findings/findings.c',

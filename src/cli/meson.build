@@ -1,6 +1,7 @@
 sources += files(
   'annotate.c',
   'annotate_subject.c',
+  'cold.c',
   'command.c',
   'delta.c',
   'diff.c',
@@ -19,6 +20,7 @@ sources += files(
   'recorder.c',
   'report.c',
   'report_browser.c',
+  'report_map.c',
   'report_options.c',
   'run.c',
   'script.c',

@@ -32,6 +32,7 @@ struct error *recorder_run(const struct recorder_settings *settings, struct invo
     AUTO(tables) struct tables *live_tables = tables_new();
     AUTO(summary) struct summary *live = summary_new(live_tables, NULL);
     struct live_recording recording = {settings->output, wants_summary ? &live->sink : NULL};
+    TRY(cold_evict(&settings->cold));
     TRY(live_record(&settings->capture, invocation, live_tables, &recording));
     if (receipt)
         print_receipt(&recording, receipt);
@@ -48,6 +49,7 @@ struct error *recorder_run(const struct recorder_settings *settings, struct invo
 void recorder_settings_deinit(struct recorder_settings *settings)
 {
     target_settings_deinit(&settings->capture.target);
+    vector_deinit(&settings->cold);
     event_list_deinit(&settings->capture.sampling.events);
     vector_deinit(&settings->capture.spans.requests);
     vector_deinit(&settings->capture.spans.events);

@@ -1,11 +1,13 @@
 // What the commands that make a recording have in common.
 #pragma once
 
+#include "cli/cold.h"
 #include "cli/live.h"
 #include "cli/output.h"
 
 struct recorder_settings {
     struct capture_settings capture;
+    cold_paths cold;
     const char *output;
     struct json_choice json;
     bool is_quiet;

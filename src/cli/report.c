@@ -1,6 +1,7 @@
 #include "views/json/report.h"
 #include "cli/reader.h"
 #include "cli/report_browser.h"
+#include "cli/report_map.h"
 #include "cli/report_options.h"
 #include "cli/tui_recording.h"
 #include "formats/input.h"
@@ -13,6 +14,7 @@ struct settings {
     bool shows_only_header;
     bool wants_text;
     bool wants_browser;
+    bool wants_map;
     bool is_implied;
 };
 
@@ -154,10 +156,20 @@ static struct error *read_and_report(struct settings *settings, struct invocatio
     return outputs_close(&outputs);
 }
 
+static struct error *read_and_map(struct settings *settings, struct invocation *invocation)
+{
+    static const struct report_choices none;
+    if (memcmp(&settings->choices, &none, sizeof(none)) != 0 || settings->wants_browser ||
+        settings->shows_header || settings->shows_only_header)
+        return error_usage("--map takes the filters, but no option that shapes or narrows a table");
+    return report_map(&settings->reader, invocation, settings->wants_text);
+}
+
 static struct error *run(void *untyped, struct invocation *invocation)
 {
     struct settings *settings = untyped;
-    struct error *error = read_and_report(settings, invocation);
+    struct error *error = settings->wants_map ? read_and_map(settings, invocation)
+                                              : read_and_report(settings, invocation);
     report_choices_release(&settings->choices);
     filter_options_release(&settings->reader.filter);
     return error;
@@ -171,6 +183,8 @@ static const struct option_row rows[] = {
     {0, "header", NULL, "first say where and how the recording was made", option_flag,
      AT(shows_header)},
     {0, "header-only", NULL, "say only that", option_flag, AT(shows_only_header)},
+    {0, "map", NULL, "with --file: draw which of its offsets were touched, in what order",
+     option_flag, AT(wants_map)},
     {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(wants_text)},
     {0, "tui", NULL, "open the browser, which a terminal gets anyway unless NO_COLOR is set",
      option_flag, AT(wants_browser)},
@@ -190,6 +204,7 @@ const struct command report_command = {
     .examples = "pfprof report --sort symbol --parent page_fault\n"
                 "pfprof report --no-children -g graph,1,callee\n"
                 "pfprof report --sort file,kind -n -g none\n"
+                "pfprof report --file node --map\n"
                 "pfprof report -i build.data --sort comm --weight count --json\n",
     .settings_size = sizeof(struct settings),
     .groups = {{&report_options, AT(choices)},

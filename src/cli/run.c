@@ -17,6 +17,8 @@ static const struct option_row rows[] = {
     {0, "call-graph", "MODE", "dwarf[,BYTES] (the default, with 16384), fp or none",
      option_call_graph, AT(capture.stacks)},
     {0, "no-bpf", NULL, "load no BPF program, even as root", option_flag, AT(capture.refuses_bpf)},
+    {0, "cold", "PATH", "first evict this file or folder from the page cache; may be repeated",
+     option_cold, AT(cold)},
     {0},
 };
 
@@ -27,6 +29,7 @@ const struct command run_command = {
     .summary = "Times every page fault, and prints a summary",
     .usage = "[OPTIONS] [--] [COMMAND...]",
     .examples = "pfprof run -- python3 -c 'import json'\n"
+                "pfprof run --cold /usr/bin/node -- node -e 0\n"
                 "pfprof run -p 4711 --timeout 10s\n"
                 "pfprof run --call-graph none -o build.data -- make\n",
     .is_live = true,

@@ -1,0 +1,165 @@
+// Files that were not in memory when the program first touched them.
+#include "analysis/file_pages.h"
+#include "analysis/findings/file_toll.h"
+#include "analysis/summary.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+#define SECTIONS_SHOWN 2
+#define WASTEFUL_RATIO 4 // of bytes read to bytes touched
+
+struct cold_file {
+    struct file_pages pages;
+    struct file_toll reads;
+};
+
+struct cold_files {
+    struct detector detector;
+    const struct tables *tables;
+    VECTOR(struct cold_file) files;
+    uint64_t reads;
+};
+
+struct section_reads {
+    string_id name;
+    uint64_t faults;
+    uint64_t time;
+};
+
+static struct error *take(struct sink *sink, const struct event *event)
+{
+    struct cold_files *cold = CONTAINER_OF(sink, struct cold_files, detector.sink);
+    if (!file_pages_wants(event, cold->tables))
+        return NULL;
+    struct fault fault = fault_of(event);
+    struct cold_file *file = vector_slot(&cold->files, fault_file(&fault, cold->tables));
+    if (file_pages_add(&file->pages, &fault, cold->tables) == TOUCH_FIRST_READ) {
+        file_toll_add(&file->reads, event);
+        cold->reads++;
+    }
+    return NULL;
+}
+
+static int compare_sections(const void *left_item, const void *right_item)
+{
+    const struct section_reads *left = left_item, *right = right_item;
+    return compare_descending(left->time, right->time);
+}
+
+static void add_sections(struct finding *finding, const struct file_pages *pages,
+                         const struct file *file, const struct tables *tables)
+{
+    AUTO_VECTOR VECTOR(struct section_reads) sections = {0};
+    vector_each (page, &pages->pages) {
+        const struct section *section =
+            page->read_faults ? file_section_at(file, page->offset) : NULL;
+        if (!section)
+            continue;
+        struct section_reads *reads =
+            vector_slot(&sections, (size_t)(section - file->sections.items));
+        reads->name = section->name;
+        reads->faults += page->read_faults;
+        reads->time += page->read_time;
+    }
+    vector_sort(&sections, compare_sections);
+    for (size_t i = 0; i < MIN(sections.count, SECTIONS_SHOWN) && sections.items[i].time; i++) {
+        const struct section_reads *reads = &sections.items[i];
+        const char *name = tables_string(tables, reads->name);
+        finding_add_line(finding, i ? "" : "sections", "%s: %s in %s of the reads", name,
+                         units_duration(reads->time).text, units_count(reads->faults).text);
+        if (i == 0)
+            finding_add_text(finding, "section", name);
+    }
+}
+
+// The kernel counts what a process read, and not from which file.
+static void add_bytes_read(struct finding *finding, const struct cold_files *cold,
+                           const struct summary *summary)
+{
+    const struct event *totals = &summary->ledger.totals;
+    if (!event_has(totals, FIELD_BYTES_READ))
+        return;
+    size_t files = 0;
+    vector_each (file, &cold->files)
+        files += file->reads.faults > 0;
+    struct figure bytes = units_bytes(totals->bytes_read);
+    if (filter_is_set(summary->filter.settings))
+        finding_add_line(finding, "read", "%s in the whole run, whatever the filters", bytes.text);
+    else if (files > 1)
+        finding_add_line(finding, "read", "%s for all %s cold files and any read() calls",
+                         bytes.text, units_count(files).text);
+    else
+        finding_add_line(finding, "read", "%s for this file and any read() calls", bytes.text);
+    finding_add_number(finding, "bytes_read", totals->bytes_read);
+    finding_add_number(finding, "cold_files", files);
+}
+
+static const char *advise(const struct cold_files *cold, const struct cold_file *file, bool is_code,
+                          const struct summary *summary)
+{
+    if (is_code)
+        return "read the file once beforehand, or link it with the code and\n"
+               "data of its start-up side by side";
+    if (file_pages_pattern(&file->pages) == ACCESS_SEQUENTIAL)
+        return "read further ahead, with MADV_SEQUENTIAL, or with\n"
+               "MADV_WILLNEED on the part that comes next";
+    uint64_t touched = file_pages_bytes_touched(&file->pages, cold->tables);
+    bool is_wasteful = file->reads.faults > cold->reads / 2 &&
+                       summary->ledger.totals.bytes_read / WASTEFUL_RATIO > touched;
+    if (is_wasteful && file_pages_pattern(&file->pages) == ACCESS_RANDOM)
+        return "read the file once beforehand, if it fits in memory. If not,\n"
+               "MADV_RANDOM cuts what is read, though not always the time";
+    return "read the file once beforehand, or ask for the pages that\n"
+           "will be needed with MADV_WILLNEED";
+}
+
+static struct finding describe(const struct cold_files *cold, file_id id,
+                               const struct summary *summary)
+{
+    const struct tables *tables = cold->tables;
+    const struct file *file = &tables->files.items[id];
+    const struct cold_file *seen = &cold->files.items[id];
+    struct finding finding = file_toll_finding(&seen->reads, tables, id, "cold-file", "cold reads");
+    add_sections(&finding, &seen->pages, file, tables);
+
+    AUTO_FREE char *pattern = file_pages_describe_pattern(&seen->pages);
+    if (pattern) {
+        finding_add_line(&finding, "pattern", "%s", pattern);
+        finding_add_text(&finding, "pattern",
+                         access_pattern_name(file_pages_pattern(&seen->pages)));
+    }
+    uint64_t touched = file_pages_bytes_touched(&seen->pages, tables);
+    finding_add_line(&finding, "touched", "at least %s%s%s", units_bytes(touched).text,
+                     file->size ? " of " : "", file->size ? units_bytes(file->size).text : "");
+    finding_add_number(&finding, "bytes_touched", touched);
+    add_bytes_read(&finding, cold, summary);
+    finding.advice = memory_string(advise(cold, seen, file->sections.count > 0, summary));
+    return finding;
+}
+
+static void conclude(struct detector *detector, const struct summary *summary, finding_list *out)
+{
+    const struct cold_files *cold = CONTAINER_OF(detector, struct cold_files, detector);
+    for (file_id id = 0; id < cold->files.count; id++) {
+        if (cold->files.items[id].reads.faults)
+            vector_push(out, describe(cold, id, summary));
+    }
+}
+
+static void release(struct detector *detector)
+{
+    struct cold_files *cold = CONTAINER_OF(detector, struct cold_files, detector);
+    vector_each (file, &cold->files) {
+        file_pages_deinit(&file->pages);
+        file_toll_deinit(&file->reads);
+    }
+    vector_deinit(&cold->files);
+    free(cold);
+}
+
+struct detector *cold_file_detector(const struct tables *tables)
+{
+    struct cold_files *cold = NEW(struct cold_files);
+    *cold = (struct cold_files){{{take}, conclude, release}, tables};
+    return &cold->detector;
+}

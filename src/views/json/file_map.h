@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/file_map.h"
+
+// All of the ranked `maps`, each with every touch.
+void file_maps_print_json(const struct file_maps *maps, FILE *out);
