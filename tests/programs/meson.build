@@ -58,3 +58,5 @@ endif
 
 # For the code view. At -O1 its loops stay short, and in the order of the source.
 executable('thumbs', 'thumbs.c', c_args: ['-O1', '-g'], kwargs: program_settings)
+
+executable('mapped', 'mapped.c', 'plant.c', c_args: program_flags, kwargs: program_settings)

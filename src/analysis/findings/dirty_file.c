@@ -48,9 +48,9 @@ static struct finding describe(const struct dirty_files *dirty, file_id id)
     const struct dirty_file *file = &dirty->files.items[id];
     struct finding finding =
         file_toll_finding(&file->stalls, dirty->tables, id, "dirty-file", "blocked writes");
-    finding.verdict = memory_format("Mostly blocked writes: %s stores to a mapped file slept for %s.",
-                                    units_count(finding.faults).text,
-                                    units_duration(file->blocked).text);
+    finding.verdict =
+        memory_format("Mostly blocked writes: %s stores to a mapped file slept for %s.",
+                      units_count(finding.faults).text, units_duration(file->blocked).text);
     uint64_t writes = finding.faults + file->quick_writes;
     finding_add_line(&finding, "blocked", "%s of %s write faults, for %s at worst",
                      units_count(finding.faults).text, units_count(writes).text,

@@ -4,6 +4,9 @@
 #include "base/memory.h"
 
 static detector_maker *const makers[] = {
+    cold_file_detector,
+    thrash_detector,
+    dirty_file_detector,
     NULL,
 };
 

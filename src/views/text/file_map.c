@@ -34,11 +34,11 @@ static const struct {
     const char *utf8;
     const char *colour;
 } glyphs[] = {
-    [GLYPH_EMPTY] = {" ", " "},        [GLYPH_MINOR] = {".", "·", "36"},
-    [GLYPH_MAJOR] = {"#", "█", "31"},  [GLYPH_SIDE] = {"|", "│"},
-    [GLYPH_RULE] = {"-", "─"},         [GLYPH_TICK] = {"+", "┴"},
-    [GLYPH_TOP_LEFT] = {"+", "┌"},     [GLYPH_TOP_RIGHT] = {"+", "┐"},
-    [GLYPH_BOTTOM_LEFT] = {"+", "└"},  [GLYPH_BOTTOM_RIGHT] = {"+", "┘"},
+    [GLYPH_EMPTY] = {" ", " "},       [GLYPH_MINOR] = {".", "·", "36"},
+    [GLYPH_MAJOR] = {"#", "█", "31"}, [GLYPH_SIDE] = {"|", "│"},
+    [GLYPH_RULE] = {"-", "─"},        [GLYPH_TICK] = {"+", "┴"},
+    [GLYPH_TOP_LEFT] = {"+", "┌"},    [GLYPH_TOP_RIGHT] = {"+", "┐"},
+    [GLYPH_BOTTOM_LEFT] = {"+", "└"}, [GLYPH_BOTTOM_RIGHT] = {"+", "┘"},
 };
 
 struct drawing {

@@ -203,17 +203,32 @@ static void print_shell_word(const char *word, FILE *out)
     fputc('\'', out);
 }
 
+// The name of the file that the first finding is about, if it was read from the disk.
+static const char *file_to_map(const struct summary *summary)
+{
+    const finding_list *findings = findings_rank(summary);
+    const char *id = findings->count ? findings->items[0].id : "";
+    bool was_read = strcmp(id, "cold-file") == 0 || strcmp(id, "thrash") == 0;
+    return was_read ? findings->items[0].subject : NULL;
+}
+
 void verdict_print_next(const struct summary *summary, const char *path, FILE *out)
 {
     AUTO_VECTOR struct ranking kinds = ranking_of_kinds(summary);
     const struct ranked *top = kinds.count ? &kinds.items[0] : NULL;
     fputs("Next: pfprof ", out);
-    if (top && top->id == FAULT_FILE_READ)
+    const char *cold_file = file_to_map(summary);
+    if (cold_file) {
+        fputs("report --file ", out);
+        print_shell_word(cold_file, out);
+        fputs(" --map", out);
+    } else if (top && top->id == FAULT_FILE_READ) {
         fputs("trace --pf maj", out);
-    else if (top && top->weight.time > summary->faults.total.time / 2)
+    } else if (top && top->weight.time > summary->faults.total.time / 2) {
         fprintf(out, "report --sort symbol --kind %s", fault_kinds[top->id].name);
-    else
+    } else {
         fputs("report --sort symbol", out);
+    }
     fputs(" -i ", out); // even for the default: without it, trace watches the whole machine
     print_shell_word(path, out);
     fputc('\n', out);
