@@ -27,15 +27,18 @@ static bool is_onward(uint64_t from, uint64_t to)
     return to > from && to - from <= reach;
 }
 
-static void note_step(struct file_pages *file, thread_id thread, uint64_t number,
+// True if the step was onward.
+static bool note_step(struct file_pages *file, thread_id thread, uint64_t number,
                       uint64_t page_size)
 {
     uint64_t last_plus_one = map_get(&file->last_by_thread, thread);
-    if (last_plus_one && last_plus_one != number + 1) {
-        file->steps++;
-        file->onward_steps += is_onward((last_plus_one - 1) * page_size, number * page_size);
-    }
     map_put(&file->last_by_thread, thread, number + 1);
+    if (!last_plus_one || last_plus_one == number + 1)
+        return false;
+    bool went_onward = is_onward((last_plus_one - 1) * page_size, number * page_size);
+    file->steps++;
+    file->onward_steps += went_onward;
+    return went_onward;
 }
 
 enum page_touch file_pages_add(struct file_pages *file, const struct fault *fault,
@@ -44,7 +47,7 @@ enum page_touch file_pages_add(struct file_pages *file, const struct fault *faul
     uint64_t offset, page_size = file_pages_page_size(tables);
     fault_offset(fault, tables, &offset);
     uint64_t number = offset / page_size, end = fault->start + fault->duration;
-    note_step(file, fault->thread, number, page_size);
+    bool went_onward = note_step(file, fault->thread, number, page_size);
 
     uint64_t place = map_get(&file->by_number, number);
     if (!place) {
@@ -52,8 +55,12 @@ enum page_touch file_pages_add(struct file_pages *file, const struct fault *faul
         map_put(&file->by_number, number, file->pages.count);
     }
     struct file_page *page = place ? &file->pages.items[place - 1] : vector_last(&file->pages);
-    if (!(fault->flags & EVENT_MAJOR))
+
+    // A thread that catches up with readahead sleeps in a fault that the kernel may call minor.
+    bool awaited_readahead = file->was_read && !place && went_onward && fault->blocked;
+    if (!(fault->flags & EVENT_MAJOR) && !awaited_readahead)
         return TOUCH_CACHED;
+    file->was_read = true;
 
     // Every thread that waits for one read takes a major fault.
     if (place && fault->start >= page->since) {

@@ -27,6 +27,7 @@ struct file_pages {
     struct map last_by_thread;
     uint64_t steps; // from a thread's fault to its next, on another page
     uint64_t onward_steps;
+    bool was_read;
 };
 
 enum page_touch {

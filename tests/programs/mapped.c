@@ -59,6 +59,12 @@ static FRAME void in_order(void)
     read_places(&file, 1);
 }
 
+static FRAME void in_order_with_readahead(void)
+{
+    struct mapped file = map_file(PROT_READ | PROT_WRITE, MADV_NORMAL);
+    read_places(&file, 1);
+}
+
 static FRAME void scattered(void)
 {
     struct mapped file = map_file(PROT_READ, MADV_RANDOM);
@@ -156,6 +162,7 @@ int main(int count, char **arguments)
     static const struct scenario scenarios[] = {
         {"create", create},
         {"in-order", in_order},
+        {"in-order-with-readahead", in_order_with_readahead},
         {"scattered", scattered},
         {"scattered-with-readahead", scattered_with_readahead},
         {"passes", passes},

@@ -119,7 +119,8 @@ static struct finding describe(const struct cold_files *cold, file_id id,
     const struct tables *tables = cold->tables;
     const struct file *file = &tables->files.items[id];
     const struct cold_file *seen = &cold->files.items[id];
-    struct finding finding = file_toll_finding(&seen->reads, tables, id, "cold-file", "cold reads");
+    const char *noun = seen->reads.faults == 1 ? "cold read" : "cold reads";
+    struct finding finding = file_toll_finding(&seen->reads, tables, id, "cold-file", noun);
     add_sections(&finding, &seen->pages, file, tables);
 
     AUTO_FREE char *pattern = file_pages_describe_pattern(&seen->pages);

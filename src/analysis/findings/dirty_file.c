@@ -10,6 +10,7 @@ struct dirty_file {
     uint64_t presumed; // stalls that are not known to have been writes
     uint64_t blocked;
     uint64_t longest;
+    bool was_read; // from the disk
 };
 
 struct dirty_files {
@@ -27,14 +28,15 @@ static struct error *take(struct sink *sink, const struct event *event)
     if (!(mapping->flags & MAPPING_SHARED) || !(mapping->flags & MAPPING_WRITE))
         return NULL;
 
-    // The first write to a page that is not mapped yet looks like a read. But a read of a cached
-    // page has little to sleep for.
+    // The first write to a page that is not mapped yet looks like a read. But a read has little
+    // to sleep for, unless it is readahead.
     struct dirty_file *file = vector_slot(&dirty->files, mapping->file);
+    file->was_read |= event->kind == FAULT_FILE_READ;
     bool is_write = event->kind == FAULT_FILE_WRITE;
     bool has_stalled = event->blocked && (event->wait == WAIT_NOTHING || event->wait == WAIT_DISK);
     if (!has_stalled) {
         file->quick_writes += is_write;
-    } else if (is_write || event->kind == FAULT_FILE_CACHED) {
+    } else if (is_write || (event->kind == FAULT_FILE_CACHED && !file->was_read)) {
         file_toll_add(&file->stalls, event);
         file->presumed += !is_write;
         file->blocked += event->blocked;
@@ -46,8 +48,9 @@ static struct error *take(struct sink *sink, const struct event *event)
 static struct finding describe(const struct dirty_files *dirty, file_id id)
 {
     const struct dirty_file *file = &dirty->files.items[id];
+    const char *noun = file->stalls.faults == 1 ? "blocked write" : "blocked writes";
     struct finding finding =
-        file_toll_finding(&file->stalls, dirty->tables, id, "dirty-file", "blocked writes");
+        file_toll_finding(&file->stalls, dirty->tables, id, "dirty-file", noun);
     finding.verdict =
         memory_format("Mostly blocked writes: %s stores to a mapped file slept for %s.",
                       units_count(finding.faults).text, units_duration(file->blocked).text);

@@ -150,7 +150,7 @@ static void print_bottom(const struct drawing *drawing)
     put(drawing, GLYPH_MAJOR);
     fputs(" major   ", out);
     put(drawing, GLYPH_MINOR);
-    fprintf(out, " minor   Each row holds the next %s of the faults.\n",
+    fprintf(out, " minor   Faults run down in order, up to %s to a row.\n",
             units_count(howmany(drawing->map->touches.count, MOST_ROWS)).text);
 }
 
