@@ -24,6 +24,7 @@ executable('stacks-fp', 'stacks.c', 'plant.c', c_args: frame_pointers, kwargs: p
 executable('stacks-no-rules', 'stacks.c', 'plant.c', c_args: frame_pointers + no_unwind_rules,
            kwargs: program_settings)
 
+executable('wasteful', 'wasteful.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 executable('jit', 'jit.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 executable('brief', 'brief.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 

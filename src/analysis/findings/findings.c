@@ -7,7 +7,9 @@ static detector_maker *const makers[] = {
     cold_file_detector,
     thrash_detector,
     dirty_file_detector,
-    NULL,
+    refault_detector,
+    fork_cow_detector,
+    huge_page_detector,
 };
 
 // Every program re-faults and copies a little. A finding must take some time, and be a fair part
@@ -26,8 +28,8 @@ struct findings {
 struct findings *findings_new(const struct tables *tables)
 {
     struct findings *findings = NEW(struct findings);
-    for (detector_maker *const *make = makers; *make; make++)
-        vector_push(&findings->detectors, (*make)(tables));
+    for (size_t i = 0; i < ARRAY_LENGTH(makers); i++)
+        vector_push(&findings->detectors, makers[i](tables));
     return findings;
 }
 

@@ -12,6 +12,8 @@
 // Every exec hides a few faults, which are not worth a line.
 #define MANY_HIDDEN 100
 
+#define NOTABLE_OVERHEAD (100 * MILLISECOND)
+
 // Each completes "Mostly ...: N faults took T ...".
 static const struct {
     const char *cause;
@@ -140,6 +142,26 @@ static void print_stack_gaps(const struct summary *summary, FILE *out)
                 units_share(dropped, summary->samples).text);
 }
 
+// An estimate, from the costs in docs/findings.md.
+static void print_overhead(const struct summary *summary, FILE *out)
+{
+    static const uint64_t cost_of_a_fault[] = {
+        [CALL_GRAPH_NONE] = 1500,
+        [CALL_GRAPH_FP] = 2000,
+        [CALL_GRAPH_DWARF] = 3500,
+    };
+    enum call_graph call_graph = summary->tables->origin.call_graph;
+    if (call_graph >= ARRAY_LENGTH(cost_of_a_fault))
+        return;
+    uint64_t wall = summary_wall_time(summary);
+    uint64_t added = summary->faults.total.timed * cost_of_a_fault[call_graph];
+    if (added < NOTABLE_OVERHEAD || added < wall / 10)
+        return;
+    fprintf(out, "Profiling added about %.1f s %s.%s\n", (double)added / SECOND,
+            added < wall ? "to this run" : "over all threads",
+            call_graph == CALL_GRAPH_DWARF ? " For less, use --call-graph none." : "");
+}
+
 static void print_caveats(const struct summary *summary, FILE *out)
 {
     uint64_t lost = summary->ledger.lost;
@@ -157,6 +179,7 @@ static void print_caveats(const struct summary *summary, FILE *out)
         fprintf(out, "CPUs were busy: faults spent another %s preempted, which is not ranked.\n",
                 units_duration(summary->preempted).text);
     print_stack_gaps(summary, out);
+    print_overhead(summary, out);
 }
 
 void verdict_print(const struct summary *summary, FILE *out)

@@ -1,0 +1,221 @@
+// Copying after a fork. A fork write-protects the pages that parent and child then share, so each
+// side faults on its first write to one. The page is copied only if the other side still has it.
+//
+// A page that came in after the fork may be copied on write too, as when zeros are read and then
+// written. The book holds what each process has touched since its last fork, to leave those out.
+#include "analysis/findings/page_book.h"
+#include "analysis/findings/suspects.h"
+#include "analysis/summary.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+struct block {
+    struct page_bits touched;
+    struct page_bits written;
+};
+
+// What came of the forks that one stack made. The stack is the key, and 0 where it is not known.
+struct fork_site {
+    stack_id stack;
+    struct suspects suspects;
+    uint64_t child_faults;
+    uint64_t bytes_unshared;
+    uint64_t forks;
+    uint64_t execs;
+};
+
+// A process that has forked, or was forked and has not run exec.
+struct relative {
+    uint32_t site;  // of the latest fork that it had a part in
+    bool is_child;  // in that fork
+    int32_t parent; // 0 if it was not forked
+    uint64_t parent_serial;
+    uint64_t serial; // tells apart the holders of a pid
+    int32_t last_child;
+    uint64_t children; // that still share its pages
+};
+
+struct fork_cow {
+    struct detector detector;
+    struct page_book book;
+    struct map relatives;  // by pid
+    struct map fork_calls; // from a thread_id to the stack of a fork that has no child yet
+    uint64_t serials;
+    VECTOR(struct fork_site) sites;
+    struct intern_index site_index;
+};
+
+static struct relative *find_relative(const struct fork_cow *self, int32_t pid)
+{
+    return map_get_pointer(&self->relatives, (uint32_t)pid);
+}
+
+static struct relative *get_relative(struct fork_cow *self, int32_t pid)
+{
+    struct relative *relative = find_relative(self, pid);
+    if (!relative) {
+        relative = NEW(struct relative);
+        relative->serial = ++self->serials;
+        map_put_pointer(&self->relatives, (uint32_t)pid, relative);
+    }
+    return relative;
+}
+
+// NULL once the parent has exited or run exec.
+static struct relative *find_parent(const struct fork_cow *self, const struct relative *child)
+{
+    struct relative *parent = find_relative(self, child->parent);
+    return parent && parent->serial == child->parent_serial ? parent : NULL;
+}
+
+static void part(struct fork_cow *self, int32_t pid, bool is_exec)
+{
+    struct relative *relative = find_relative(self, pid);
+    if (!relative)
+        return;
+    struct relative *parent = find_parent(self, relative);
+    if (parent)
+        parent->children--;
+    if (is_exec && relative->is_child)
+        self->sites.items[relative->site].execs++;
+    page_book_forget(&self->book, pid);
+    map_remove(&self->relatives, (uint32_t)pid);
+    free(relative);
+}
+
+static void take_fork(struct fork_cow *self, int32_t pid, uint64_t parent_thread)
+{
+    struct fork_site key = {.stack = (stack_id)map_get(&self->fork_calls, parent_thread)};
+    if (key.stack)
+        map_remove(&self->fork_calls, parent_thread);
+    uint32_t site = intern_push(&self->site_index, &self->sites, &key, sizeof(key.stack));
+    self->sites.items[site].forks++;
+
+    int32_t parent_pid = page_book_pid(&self->book, parent_thread);
+    struct relative *parent = get_relative(self, parent_pid);
+    struct relative *child = get_relative(self, pid);
+    parent->site = child->site = site;
+    parent->is_child = false;
+    parent->last_child = pid;
+    parent->children++;
+    child->is_child = true;
+    child->parent = parent_pid;
+    child->parent_serial = parent->serial;
+    page_book_forget(&self->book, parent_pid);
+}
+
+static bool has_written(const struct fork_cow *self, int32_t pid, uint64_t address)
+{
+    const struct block *block = page_book_find(&self->book, pid, address);
+    return block && page_bits_has(&block->written, page_book_page(&self->book, address));
+}
+
+// Exact for a parent and one child. In a larger family, someone is taken to have the page still.
+static bool is_shared(const struct fork_cow *self, const struct relative *writer, uint64_t address)
+{
+    if (writer->children)
+        return writer->children > 1 || !has_written(self, writer->last_child, address);
+    const struct relative *parent = find_parent(self, writer);
+    return parent && (parent->children > 1 || !has_written(self, writer->parent, address));
+}
+
+static void take_fault(struct fork_cow *self, const struct event *fault)
+{
+    int32_t pid = page_book_pid(&self->book, fault->thread);
+    const struct relative *relative = find_relative(self, pid);
+    struct block *block = relative ? page_book_open(&self->book, pid, fault->address) : NULL;
+    if (!block)
+        return;
+    uint64_t page = page_book_page(&self->book, fault->address);
+    if (!page_bits_add(&block->touched, page) || fault->kind != FAULT_COW)
+        return;
+    page_bits_add(&block->written, page);
+
+    struct fork_site *site = &self->sites.items[relative->site];
+    suspects_add(&site->suspects, (stack_id)fault->stack, 1, event_cost(fault));
+    site->child_faults += relative->is_child;
+    if (is_shared(self, relative, fault->address))
+        site->bytes_unshared += MAX(fault->page_size, page_book_page_size(&self->book));
+}
+
+static struct error *take(struct sink *sink, const struct event *event)
+{
+    struct fork_cow *self = CONTAINER_OF(sink, struct fork_cow, detector.sink);
+    if (event->type == EVENT_FAULT) {
+        take_fault(self, event);
+    } else if (event->type == EVENT_RELEASE && event->kind == RELEASE_FORK && event->stack) {
+        map_put(&self->fork_calls, event->thread, event->stack);
+    } else if (event->type == EVENT_TASK && page_book_is_turned_by(&self->book, event)) {
+        int32_t pid = page_book_pid(&self->book, event->thread);
+        part(self, pid, event->kind == TASK_EXEC);
+        if (event->kind == TASK_FORK)
+            take_fork(self, pid, event->parent);
+    }
+    return NULL;
+}
+
+static const char *advice_for(const struct fork_site *site)
+{
+    if (site->execs > site->forks / 2)
+        return "start programs with posix_spawn or vfork, which leave the parent's pages alone";
+    if (site->child_faults > site->suspects.faults / 2)
+        return "keep what children write apart from what they inherit, or use threads.\n"
+               "Reference counts and garbage collectors write too: in Python, call gc.freeze()";
+    return "fork less often or when writes are few, and let the child end sooner.\n"
+           "Mark memory that the child does not need with MADV_DONTFORK";
+}
+
+static struct finding describe(const struct fork_site *site, const struct summary *summary)
+{
+    struct finding finding = suspects_finding(&site->suspects, "fork-cow", "faults after fork");
+    uint64_t parent_faults = finding.faults - site->child_faults;
+    finding.subject = memory_format("%s unshared", units_bytes(site->bytes_unshared).text);
+    finding.verdict =
+        memory_format("Mostly copy on write: %s of the time went to pages that a fork had shared.",
+                      units_share(finding.time, summary->faults.total.time).text);
+    if (site->stack) {
+        finding.cause_verb = "forked by";
+        finding.cause_stack = site->stack;
+    }
+    finding_add_line(&finding, "writes", "%s in the parent and %s in children, after %s fork%s",
+                     units_count(parent_faults).text, units_count(site->child_faults).text,
+                     units_count(site->forks).text, site->forks == 1 ? "" : "s");
+    finding_add_number(&finding, "forks", site->forks);
+    finding_add_number(&finding, "parent_faults", parent_faults);
+    finding_add_number(&finding, "child_faults", site->child_faults);
+    finding_add_number(&finding, "bytes_unshared", site->bytes_unshared);
+    finding.advice = memory_string(advice_for(site));
+    return finding;
+}
+
+static void conclude(struct detector *detector, const struct summary *summary, finding_list *out)
+{
+    const struct fork_cow *self = CONTAINER_OF(detector, struct fork_cow, detector);
+    vector_each (site, &self->sites) {
+        if (site->suspects.faults)
+            vector_push(out, describe(site, summary));
+    }
+}
+
+static void fork_cow_free(struct detector *detector)
+{
+    struct fork_cow *self = CONTAINER_OF(detector, struct fork_cow, detector);
+    map_each (relative, &self->relatives)
+        free(relative->pointer);
+    vector_each (site, &self->sites)
+        suspects_deinit(&site->suspects);
+    map_deinit(&self->relatives);
+    map_deinit(&self->fork_calls);
+    vector_deinit(&self->sites);
+    intern_index_deinit(&self->site_index);
+    page_book_deinit(&self->book);
+    free(self);
+}
+
+struct detector *fork_cow_detector(const struct tables *tables)
+{
+    struct fork_cow *self = NEW(struct fork_cow);
+    self->detector = (struct detector){{take}, conclude, fork_cow_free};
+    self->book = (struct page_book){tables, sizeof(struct block)};
+    return &self->detector;
+}

@@ -1,0 +1,238 @@
+// Pages given back and touched again. A page of anonymous memory is new only once, so a second
+// first touch at one address shows that the process let go of it in between. That needs no
+// privilege. Releases, where they were recorded, add who did it.
+#include "analysis/findings/page_book.h"
+#include "analysis/findings/suspects.h"
+#include "analysis/names.h"
+#include "analysis/summary.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+struct block {
+    struct page_bits touched;
+    struct page_bits touched_again;
+    uint64_t first_time;
+    uint64_t last_time;
+    uint64_t last_page;
+    uint64_t releaser; // the latest, counted from 1
+};
+
+// Stack and kind are the key.
+struct releaser {
+    stack_id stack;
+    uint32_t kind; // a release_kind
+    uint64_t calls;
+    uint64_t bytes;
+};
+
+// The re-faults of one sort of memory, such as [heap].
+struct churn {
+    struct suspects suspects;
+    uint64_t bytes;         // each address counts once
+    uint64_t remapped_time; // in mappings newer than the first touch
+    struct map time_by_releaser;
+};
+
+struct refault {
+    struct detector detector;
+    struct page_book book;
+    VECTOR(uint64_t) mapping_times; // when each was last made
+    VECTOR(struct churn) by_file;
+    VECTOR(struct releaser) releasers;
+    struct intern_index releaser_index;
+};
+
+enum cause {
+    CAUSE_MMAP_THRESHOLD,
+    CAUSE_TRIM,
+    CAUSE_UNMAP,
+    CAUSE_MADVISE,
+};
+
+#define KEEP_HEAP "glibc.malloc.trim_threshold=4294967296"
+#define KEEP_ALL " GLIBC_TUNABLES=glibc.malloc.mmap_max=0:" KEEP_HEAP
+
+static const struct {
+    const char *name;
+    const char *why;
+    const char *advice;
+} causes[] = {
+    [CAUSE_MMAP_THRESHOLD] = {"mmap-threshold",
+                              "glibc maps large blocks afresh and unmaps them on free",
+                              "reuse the buffer, or set\n" KEEP_ALL},
+    // Setting any threshold stops glibc from raising the one for mmap, so both are needed.
+    [CAUSE_TRIM] = {"trim", "the allocator shrinks the heap when its top is free",
+                    "reuse the memory, or with glibc's malloc set\n" KEEP_ALL},
+    [CAUSE_UNMAP] =
+        {"unmap", "the memory is unmapped, and then mapped again",
+         "keep the mapping and reuse it. If it comes from glibc's malloc, set\n" KEEP_ALL},
+    [CAUSE_MADVISE] = {"madvise", "madvise drops the pages while they are still needed",
+                       "purge later or use MADV_FREE. Allocators have settings for that, such as\n"
+                       " MALLOC_CONF=dirty_decay_ms:-1 (jemalloc), MIMALLOC_PURGE_DELAY=-1"},
+};
+
+// Threads that race for a page all fault on it. And on a kernel that gives no page sizes, a write
+// to a page that has only been read looks like another first touch.
+static bool is_echo(const struct block *block, uint64_t page, const struct event *fault)
+{
+    return page == block->last_page &&
+           (event_start(fault) < block->last_time || !event_has(fault, FIELD_PAGE_SIZE));
+}
+
+static void take_fault(struct refault *self, const struct event *fault)
+{
+    struct page_book *book = &self->book;
+    file_id file = book->tables->mappings.items[fault->mapping].file;
+    if (book->tables->files.items[file].kind != FILE_ANONYMOUS)
+        return;
+    uint64_t size = MAX(fault->page_size, page_book_page_size(book));
+    uint64_t address = fault->address & ~(size - 1);
+    struct block *block = page_book_open(book, page_book_pid(book, fault->thread), address);
+    if (!block)
+        return;
+
+    uint64_t page = page_book_page(book, address);
+    bool is_refault = !page_bits_add(&block->touched, page) && !is_echo(block, page, fault);
+    if (!block->first_time)
+        block->first_time = fault->time;
+    block->last_time = fault->time;
+    block->last_page = page;
+    if (!is_refault)
+        return;
+
+    struct churn *churn = vector_slot(&self->by_file, file);
+    uint64_t time = event_cost(fault);
+    suspects_add(&churn->suspects, (stack_id)fault->stack, 1, time);
+    if (page_bits_add(&block->touched_again, page))
+        churn->bytes += size;
+    if (block->releaser)
+        sums_add(&churn->time_by_releaser, block->releaser, time);
+    if (*vector_slot(&self->mapping_times, fault->mapping) > block->first_time)
+        churn->remapped_time += time;
+}
+
+static void blame(void *block, void *releaser)
+{
+    ((struct block *)block)->releaser = *(uint64_t *)releaser;
+}
+
+static void take_release(struct refault *self, const struct event *release)
+{
+    struct releaser key = {(stack_id)release->stack, (uint32_t)release->kind};
+    uint32_t id = intern_push(&self->releaser_index, &self->releasers, &key,
+                              offsetof(struct releaser, calls));
+    self->releasers.items[id].calls++;
+    self->releasers.items[id].bytes += release->size;
+    page_book_visit(&self->book, page_book_pid(&self->book, release->thread), release->address,
+                    release->size, blame, &(uint64_t){id + 1});
+}
+
+static struct error *take(struct sink *sink, const struct event *event)
+{
+    struct refault *self = CONTAINER_OF(sink, struct refault, detector.sink);
+    if (event->type == EVENT_FAULT && (event->kind == FAULT_ANON || event->kind == FAULT_HUGE))
+        take_fault(self, event);
+    else if (event->type == EVENT_RELEASE && event->kind != RELEASE_FORK)
+        take_release(self, event);
+    else if (event->type == EVENT_MAPPING)
+        *vector_slot(&self->mapping_times, event->mapping) = event->time;
+    else if (event->type == EVENT_TASK && page_book_is_turned_by(&self->book, event))
+        page_book_forget(&self->book, page_book_pid(&self->book, event->thread));
+    return NULL;
+}
+
+// Its free() goes by several names, such as cfree and __libc_free.
+static bool is_from_glibc_malloc(const struct tables *tables, stack_id stack)
+{
+    for (; !stack_is_root(stack); stack = tables->stacks.items[stack].parent) {
+        const struct frame *frame = &tables->frames.items[tables->stacks.items[stack].frame];
+        const char *function = tables_string(tables, frame->function);
+        if (strcmp(names_file(tables, frame->file), "libc.so.6") == 0 &&
+            !strstr(function, "stack") && (strstr(function, "free") || strstr(function, "realloc")))
+            return true;
+    }
+    return false;
+}
+
+static enum cause cause_of(const struct tables *tables, const struct releaser *releaser)
+{
+    bool is_glibc = is_from_glibc_malloc(tables, releaser->stack);
+    if (releaser->kind == RELEASE_BRK)
+        return CAUSE_TRIM;
+    if (releaser->kind == RELEASE_MADVISE)
+        return is_glibc ? CAUSE_TRIM : CAUSE_MADVISE;
+    return is_glibc ? CAUSE_MMAP_THRESHOLD : CAUSE_UNMAP;
+}
+
+static enum cause likely_cause(const struct churn *churn, const char *memory)
+{
+    if (churn->remapped_time <= churn->suspects.time / 2)
+        return CAUSE_MADVISE;
+    return strcmp(memory, "[heap]") == 0 ? CAUSE_TRIM : CAUSE_UNMAP;
+}
+
+static void add_releaser(struct finding *finding, const struct releaser *releaser)
+{
+    finding->cause_verb = "released by";
+    finding->cause_stack = releaser->stack;
+    finding_add_line(finding, "released", "%s in %s call%s", units_bytes(releaser->bytes).text,
+                     units_count(releaser->calls).text, releaser->calls == 1 ? "" : "s");
+    finding_add_number(finding, "release_calls", releaser->calls);
+    finding_add_number(finding, "bytes_released", releaser->bytes);
+}
+
+static struct finding describe(const struct refault *self, const struct summary *summary,
+                               file_id file)
+{
+    const struct churn *churn = &self->by_file.items[file];
+    const char *memory = names_file(summary->tables, file);
+    struct finding finding = suspects_finding(&churn->suspects, "refault", "re-faults");
+    finding.subject = memory_format("%s %s", memory, units_bytes(churn->bytes).text);
+    finding.verdict =
+        memory_format("Mostly re-faults: %s of the time went to memory that had been given back.",
+                      units_share(finding.time, summary->faults.total.time).text);
+    finding_add_number(&finding, "bytes", churn->bytes);
+
+    uint64_t releaser = sums_largest(&churn->time_by_releaser);
+    enum cause cause = likely_cause(churn, memory);
+    if (releaser) {
+        add_releaser(&finding, &self->releasers.items[releaser - 1]);
+        cause = cause_of(summary->tables, &self->releasers.items[releaser - 1]);
+    }
+    finding_add_line(&finding, releaser ? "why" : "probably", "%s", causes[cause].why);
+    finding_add_text(&finding, "cause", causes[cause].name);
+    finding.advice = memory_string(causes[cause].advice);
+    return finding;
+}
+
+static void conclude(struct detector *detector, const struct summary *summary, finding_list *out)
+{
+    const struct refault *self = CONTAINER_OF(detector, struct refault, detector);
+    for (file_id file = 0; file < self->by_file.count; file++) {
+        if (self->by_file.items[file].suspects.faults)
+            vector_push(out, describe(self, summary, file));
+    }
+}
+
+static void refault_free(struct detector *detector)
+{
+    struct refault *self = CONTAINER_OF(detector, struct refault, detector);
+    vector_each (churn, &self->by_file) {
+        suspects_deinit(&churn->suspects);
+        map_deinit(&churn->time_by_releaser);
+    }
+    vector_deinit(&self->by_file);
+    vector_deinit(&self->mapping_times);
+    vector_deinit(&self->releasers);
+    intern_index_deinit(&self->releaser_index);
+    page_book_deinit(&self->book);
+    free(self);
+}
+
+struct detector *refault_detector(const struct tables *tables)
+{
+    struct refault *self = NEW(struct refault);
+    self->detector = (struct detector){{take}, conclude, refault_free};
+    self->book = (struct page_book){tables, sizeof(struct block)};
+    return &self->detector;
+}
