@@ -171,6 +171,32 @@ static enum cause likely_cause(const struct churn *churn, const char *memory)
     return strcmp(memory, "[heap]") == 0 ? CAUSE_TRIM : CAUSE_UNMAP;
 }
 
+static bool have_same_functions(struct tables *tables, stack_id left, stack_id right)
+{
+    while (!stack_is_root(left) && !stack_is_root(right)) {
+        const struct stack *one = &tables->stacks.items[left];
+        const struct stack *other = &tables->stacks.items[right];
+        if (names_frame(tables, one->frame) != names_frame(tables, other->frame))
+            return false;
+        left = one->parent;
+        right = other->parent;
+    }
+    return left == right;
+}
+
+// With the calls of every stack that reads the same, as those from an unrolled loop do.
+static struct releaser merged_releaser(const struct refault *self, struct tables *tables, size_t id)
+{
+    struct releaser sum = {self->releasers.items[id].stack, self->releasers.items[id].kind};
+    vector_each (each, &self->releasers) {
+        if (each->kind == sum.kind && have_same_functions(tables, each->stack, sum.stack)) {
+            sum.calls += each->calls;
+            sum.bytes += each->bytes;
+        }
+    }
+    return sum;
+}
+
 static void add_releaser(struct finding *finding, const struct releaser *releaser)
 {
     finding->cause_verb = "released by";
@@ -196,8 +222,9 @@ static struct finding describe(const struct refault *self, const struct summary 
     uint64_t releaser = sums_largest(&churn->time_by_releaser);
     enum cause cause = likely_cause(churn, memory);
     if (releaser) {
-        add_releaser(&finding, &self->releasers.items[releaser - 1]);
-        cause = cause_of(summary->tables, &self->releasers.items[releaser - 1]);
+        struct releaser merged = merged_releaser(self, summary->tables, releaser - 1);
+        add_releaser(&finding, &merged);
+        cause = cause_of(summary->tables, &merged);
     }
     finding_add_line(&finding, releaser ? "why" : "probably", "%s", causes[cause].why);
     finding_add_text(&finding, "cause", causes[cause].name);

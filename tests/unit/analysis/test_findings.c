@@ -1,0 +1,91 @@
+// What a real kernel cannot be made to do on demand.
+#include "analysis/findings/page_book.h"
+#include "analysis/summary.h"
+#include "scene.h"
+
+static struct event touch(enum fault_kind kind, uint64_t page, uint64_t start, uint64_t duration)
+{
+    struct event fault = scene_fault(kind, start, duration, STACK_WHOLE);
+    event_set(&fault, FIELD_ADDRESS, SCENE_ADDRESS + page * 4096);
+    event_set(&fault, FIELD_PAGE_SIZE, kind == FAULT_HUGE ? 2 * MIB : 4096);
+    return fault;
+}
+
+static void stalls_on_huge_pages_rank_by_time(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    struct event slow = touch(FAULT_HUGE, 512, 0, 30 * MILLISECOND);
+    slow.stack = scene_stack(tables, "main;grow");
+    struct event fell_back = touch(FAULT_ANON, 1024, 0, MILLISECOND);
+    event_set(&fell_back, FIELD_WAIT, WAIT_COMPACTION);
+    scene_send(&summary->sink, slow);
+    scene_send(&summary->sink, fell_back);
+    scene_send(&summary->sink, touch(FAULT_HUGE, 1536, 0, MILLISECOND / 10));
+    scene_send(&summary->sink, touch(FAULT_ANON, 0, 0, 1));
+    scene_send(&summary->sink, touch(FAULT_ANON, 0, 2, 10 * MILLISECOND));
+
+    const finding_list *findings = findings_rank(summary);
+    assert_int_equal(findings->count, 2);
+    assert_string_equal(findings->items[0].id, "huge-page");
+    assert_int_equal(findings->items[0].faults, 2);
+    assert_int_equal(findings->items[0].time, 31 * MILLISECOND);
+    assert_int_equal(findings->items[0].stack, slow.stack);
+    assert_string_equal(findings->items[1].id, "refault");
+}
+
+static void quick_huge_pages_are_no_finding(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    for (uint64_t i = 0; i < 1000; i++)
+        scene_send(&summary->sink, touch(FAULT_HUGE, 512 * i, i * MILLISECOND, MILLISECOND / 10));
+    assert_int_equal(findings_rank(summary)->count, 0);
+}
+
+static void a_race_for_a_page_is_no_refault(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    scene_send(&summary->sink, touch(FAULT_ANON, 0, 0, 10 * MILLISECOND));
+    scene_send(&summary->sink, touch(FAULT_ANON, 0, MILLISECOND, 10 * MILLISECOND));
+    assert_int_equal(findings_rank(summary)->count, 0);
+}
+
+static void exec_makes_every_address_new(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    struct event exec = event_at(EVENT_TASK, SCENE_START + 1);
+    event_set(&exec, FIELD_THREAD, 1);
+    event_set(&exec, FIELD_KIND, TASK_EXEC);
+    scene_send(&summary->sink, touch(FAULT_ANON, 0, 0, 1));
+    scene_send(&summary->sink, exec);
+    scene_send(&summary->sink, touch(FAULT_ANON, 0, 2, 10 * MILLISECOND));
+    assert_int_equal(findings_rank(summary)->count, 0);
+}
+
+static void a_full_book_has_room_again_when_a_process_ends(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    struct page_book book = {tables, sizeof(struct page_bits)};
+    for (uint64_t i = 0; i < BOOK_BLOCKS; i++)
+        assert_non_null(page_book_open(&book, 1, i * 2 * MIB));
+    assert_null(page_book_open(&book, 2, 0));
+    assert_non_null(page_book_open(&book, 1, 0));
+    page_book_forget(&book, 1);
+    assert_non_null(page_book_open(&book, 2, 0));
+    page_book_deinit(&book);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stalls_on_huge_pages_rank_by_time),
+        cmocka_unit_test(quick_huge_pages_are_no_finding),
+        cmocka_unit_test(a_race_for_a_page_is_no_refault),
+        cmocka_unit_test(exec_makes_every_address_new),
+        cmocka_unit_test(a_full_book_has_room_again_when_a_process_ends),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
