@@ -4,12 +4,8 @@
 #include "base/memory.h"
 
 static detector_maker *const makers[] = {
-    cold_file_detector,
-    thrash_detector,
-    dirty_file_detector,
-    refault_detector,
-    fork_cow_detector,
-    huge_page_detector,
+    cold_file_detector, thrash_detector,   dirty_file_detector,
+    refault_detector,   fork_cow_detector, huge_page_detector,
 };
 
 // Every program re-faults and copies a little. A finding must take some time, and be a fair part
@@ -17,7 +13,7 @@ static detector_maker *const makers[] = {
 #define LEAST_TIME (5 * MILLISECOND)
 #define LEAST_PERCENT_OF_FAULTS 10
 #define LEAST_PERCENT_OF_WALL 2
-#define LONG_STALL (100 * MILLISECOND)
+#define LONG_STALL (250 * MILLISECOND)
 
 struct findings {
     VECTOR(struct detector *) detectors;

@@ -9,6 +9,9 @@
 #include "base/memory.h"
 #include "base/units.h"
 
+// What any fork costs in stacks and library data, as when a shell starts a command.
+#define USUAL_FAULTS 100
+
 struct block {
     struct page_bits touched;
     struct page_bits written;
@@ -192,7 +195,7 @@ static void conclude(struct detector *detector, const struct summary *summary, f
 {
     const struct fork_cow *self = CONTAINER_OF(detector, struct fork_cow, detector);
     vector_each (site, &self->sites) {
-        if (site->suspects.faults)
+        if (site->suspects.faults > site->forks * USUAL_FAULTS)
             vector_push(out, describe(site, summary));
     }
 }

@@ -16,6 +16,9 @@
 #define DENSE_PAGES (BLOCK_PAGES - BLOCK_PAGES / 8)
 #define LARGE_REGION (64 * MIB)
 
+// Filling memory once is no mistake, so it takes more to be worth a change.
+#define DENSE_PERCENT_OF_WALL 5
+
 struct block {
     struct page_bits touched;
     uint64_t pages;
@@ -138,7 +141,8 @@ static void conclude(struct detector *detector, const struct summary *summary, f
         vector_push(out, describe_stalls(self, summary));
     for (file_id file = 0; file < self->by_file.count; file++) {
         const struct dense_memory *memory = &self->by_file.items[file];
-        if (memory->blocks * HUGE_PAGE_SIZE >= LARGE_REGION / 2)
+        if (memory->blocks * HUGE_PAGE_SIZE >= LARGE_REGION / 2 &&
+            memory->suspects.time >= summary_wall_time(summary) / 100 * DENSE_PERCENT_OF_WALL)
             vector_push(out, describe_dense(memory, names_file(summary->tables, file), summary));
     }
 }

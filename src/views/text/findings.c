@@ -30,13 +30,17 @@ static bool is_in_kernel(const struct tables *tables, stack_id stack)
     return tables->files.items[file].kind == FILE_KERNEL;
 }
 
+static bool is_in_libc(const struct tables *tables, frame_id frame)
+{
+    return strcmp(names_file(tables, tables->frames.items[frame].file), "libc.so.6") == 0;
+}
+
 // The line of the innermost caller outside the kernel and the C library, as in "  churn.c:5".
 static char *place_of(struct tables *tables, stack_id stack)
 {
     for (; !stack_is_root(stack); stack = tables->stacks.items[stack].parent) {
         frame_id frame = tables->stacks.items[stack].frame;
-        const char *file = names_file(tables, tables->frames.items[frame].file);
-        if (is_in_kernel(tables, stack) || strncmp(file, "libc.so", strlen("libc.so")) == 0)
+        if (is_in_kernel(tables, stack) || is_in_libc(tables, frame))
             continue;
         struct source_places places = lines_of_frame(tables, frame);
         const struct source_place *place = &places.items[places.count - 1];
@@ -47,6 +51,21 @@ static char *place_of(struct tables *tables, stack_id stack)
     return memory_string("");
 }
 
+// As a programmer would call it: "munmap" for __munmap, and "free" for cfree@GLIBC_2.2.5.
+static char *plain_name(struct tables *tables, frame_id frame)
+{
+    const char *name = tables_string(tables, names_frame(tables, frame));
+    const char *routine = names_memory_routine(name);
+    if (routine || !is_in_libc(tables, frame))
+        return names_shorten(routine ? routine : name, FUNCTION_WIDTH);
+    if (strncmp(name, "cfree", strlen("cfree")) == 0)
+        return memory_string("free");
+    if (strncmp(name, "__libc_", strlen("__libc_")) == 0)
+        name += strlen("__libc_");
+    name += strspn(name, "_");
+    return memory_format("%.*s", (int)strcspn(name, "@"), name);
+}
+
 // As many frames as fit, from the leaf up to main.
 static void print_stack(struct tables *tables, const char *label, stack_id stack, FILE *out)
 {
@@ -55,10 +74,7 @@ static void print_stack(struct tables *tables, const char *label, stack_id stack
     AUTO_FREE char *place = place_of(tables, stack);
     AUTO_FREE char *chain = memory_string("");
     for (size_t depth = 0; depth < STACK_FRAMES && !stack_is_root(stack); depth++) {
-        string_id function = names_frame(tables, tables->stacks.items[stack].frame);
-        const char *whole = tables_string(tables, function);
-        const char *routine = names_memory_routine(whole);
-        AUTO_FREE char *name = names_shorten(routine ? routine : whole, FUNCTION_WIDTH);
+        AUTO_FREE char *name = plain_name(tables, tables->stacks.items[stack].frame);
         if (depth && strlen(chain) + strlen(" < ") + strlen(name) + strlen(place) > TEXT_WIDTH)
             break;
         AUTO_FREE char *callees = chain;
