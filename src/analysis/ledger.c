@@ -14,7 +14,8 @@ void ledger_note(struct ledger *ledger, const struct event *event)
         ledger->throttles += event->kind == LOSS_THROTTLED;
         return;
     case EVENT_TOTALS:
-        ledger->totals = *event;
+        if (event->kind == TOTALS_FINAL)
+            ledger->totals = *event;
         return;
     case EVENT_SAMPLE: // not every source has ticks
     case EVENT_SPAN:

@@ -10,7 +10,7 @@ struct ledger {
     uint64_t lost;       // records
     uint64_t throttles;  // times that the kernel suspended sampling
     uint64_t completed;  // faults that the kernel's totals count too
-    struct event totals; // the latest; of no type if there was none
+    struct event totals; // the final ones; of no type if there were none
 };
 
 void ledger_note(struct ledger *ledger, const struct event *event);

@@ -10,6 +10,7 @@
 #include "capture/privileged.h"
 #include "capture/probes/meter.h"
 #include "capture/supervisor.h"
+#include "capture/totals.h"
 #include "kernel/opened.h"
 
 enum {
@@ -43,8 +44,7 @@ struct capture {
     struct privileged *privileged; // or NULL
     struct meter *meter;           // NULL until there is a span
 
-    bool has_baseline;
-    struct totals baseline;
+    struct totals_sender totals;
     uint64_t delayed_until; // 0 once every event is enabled
     uint64_t last_tick;
     size_t objects_at_segment_start;
@@ -129,7 +129,7 @@ static struct error *take_decoded(struct sink *sink, const struct event *event)
     struct capture *capture = CONTAINER_OF(sink, struct capture, decoded);
     if (capture->meter)
         meter_note(capture->meter, event);
-    return sink_take(capture->sink, event);
+    return totals_pass(&capture->totals, event);
 }
 
 static void start_decoder(struct capture *capture)
@@ -178,11 +178,13 @@ static struct error *begin(struct capture *capture)
     if (capture->target.kind != TARGET_COMMAND) {
         enable_events(capture, false);
         // The baseline after, and the totals before: a fault at the edge is never called hidden.
-        capture->has_baseline = target_read_totals(&capture->target, &capture->baseline);
+        totals_begin(&capture->totals);
         learn_existing_tasks(capture);
     }
     if (capture->supervisor.child.pid)
         TRY(child_release(&capture->supervisor.child));
+    if (capture->target.kind == TARGET_COMMAND)
+        totals_begin(&capture->totals);
     capture->target.running_command = capture->supervisor.child.pid;
     return decoder_tick(capture->decoder, origin->start_time);
 }
@@ -192,6 +194,7 @@ static struct error *start_meter(struct capture *capture)
     struct meter_run run = {
         capture->settings, capture->command, &capture->target, &capture->supervisor.child,
         capture->decoder,  capture->tables,  capture->sink,    readers_wake_fd(capture->readers)};
+    capture->totals.is_traced = true;
     return capture->meter ? NULL : meter_new(&run, &capture->meter);
 }
 
@@ -243,6 +246,9 @@ struct error *capture_start(const struct capture_settings *settings, char **comm
 {
     struct capture *capture = NEW(struct capture);
     *capture = (struct capture){settings, tables, sink, {take_decoded}, command};
+    capture->totals = (struct totals_sender){
+        &capture->target, &capture->supervisor.child, tables, sink,
+        .wants_interim = !settings->skips_faults && !settings->is_interactive};
     struct error *error = start(capture);
     if (error)
         capture_close(capture);
@@ -276,6 +282,7 @@ struct error *capture_step(struct capture *capture)
         capture->delayed_until = 0;
     }
 
+    totals_step(&capture->totals);
     uint64_t until;
     TRY(merge_round(capture->merge, false, &until));
     if (capture->meter)
@@ -301,33 +308,6 @@ bool capture_was_told_to_stop(const struct capture *capture)
     return supervisor->stop_signal || (supervisor->deadline && clock_now() >= supervisor->deadline);
 }
 
-static bool read_totals(struct capture *capture, struct totals *out)
-{
-    if (capture->target.kind == TARGET_COMMAND) {
-        *out = child_totals(&capture->supervisor.child);
-        // To a tracer, wait() gives the totals of a thread's process again at each thread's exit.
-        return !capture->settings->target.skips_children && !capture->meter;
-    }
-    if (!capture->has_baseline || !target_read_totals(&capture->target, out))
-        return false;
-    totals_subtract(out, &capture->baseline);
-    return true;
-}
-
-static struct error *send_totals(struct capture *capture, uint64_t time,
-                                 const struct totals *totals)
-{
-    struct event event = event_at(EVENT_TOTALS, time);
-    event_set(&event, FIELD_MINOR_FAULTS, totals->minor_faults);
-    event_set(&event, FIELD_MAJOR_FAULTS, totals->major_faults);
-    event_set(&event, FIELD_BYTES_READ, totals->bytes_read);
-    if (capture->target.kind != TARGET_CPUS) {
-        event_set(&event, FIELD_USER_TIME, totals->user_time);
-        event_set(&event, FIELD_SYSTEM_TIME, totals->system_time);
-    }
-    return sink_take(capture->sink, &event);
-}
-
 // A ring reports a loss with its next record, so the last loss is found only in the events' counts.
 static struct error *send_unreported_loss(struct capture *capture, uint64_t time)
 {
@@ -344,8 +324,8 @@ static struct error *send_unreported_loss(struct capture *capture, uint64_t time
 
 struct error *capture_stop(struct capture *capture)
 {
-    struct totals totals;
-    bool has_totals = read_totals(capture, &totals);
+    struct event totals;
+    bool has_totals = totals_read_final(&capture->totals, &totals);
     for (size_t i = capture->plan.events.count; i-- > 0;)
         opened_enable(&capture->opened[i], false);
     privileged_enable(capture->privileged, false);
@@ -357,7 +337,7 @@ struct error *capture_stop(struct capture *capture)
         TRY(meter_finish(capture->meter));
     TRY(send_unreported_loss(capture, end));
     if (has_totals)
-        TRY(send_totals(capture, end, &totals));
+        TRY(totals_pass(&capture->totals, &totals));
     TRY(decoder_finish(capture->decoder, end));
     tables_name_frames(capture->tables);
     return NULL;
@@ -379,6 +359,7 @@ int capture_close(struct capture *capture)
         decoder_free(capture->decoder);
     }
     binary_free(capture->kernel);
+    totals_deinit(&capture->totals);
     plan_deinit(&capture->plan);
     target_deinit(&capture->target);
 

@@ -22,4 +22,5 @@ sources += files(
   'readers.c',
   'supervisor.c',
   'target_files.c',
+  'totals.c',
 )

@@ -21,12 +21,14 @@ enum event_type {
     EVENT_MAPPING,
     // `count` records were dropped: `kind` is a loss_kind.
     EVENT_LOSS,
-    // The kernel's own counts for the whole target, from the start of the run until now.
+    // The kernel's own counts for the whole target, from the start of the run until some moment in
+    // the last `duration`: `kind` is a totals_kind.
     EVENT_TOTALS,
     // Time has passed, and no later fault starts before `horizon`. A live run sends several a
     // second, even when idle, and one as its last event.
     EVENT_TICK,
-    // `thread` called pfprof_mark() with `name`.
+    // `thread` called pfprof_mark() with `name`. At some moment in the last `duration`, its process
+    // and the children that it had reaped had taken `minor_faults` and `major_faults`.
     EVENT_MARK,
     // A pass through `span`, or other news of it: see model/span.h.
     EVENT_SPAN,
@@ -70,9 +72,17 @@ enum loss_kind {
                     // 0
 };
 
+enum totals_kind {
+    TOTALS_FINAL, // the others count faults alone
+    TOTALS_INTERIM,
+    TOTALS_AT_LEAST, // some processes' counts are older
+    TOTALS_BASELINE, // when a run that attached began to count
+};
+
 enum event_flag {
     EVENT_MAJOR = 1 << 0,
     EVENT_IN_KERNEL = 1 << 1, // the thread was running kernel code
+    EVENT_OUTLIVED = 1 << 2,  // of the final totals: the command left processes running
 };
 
 #define EVENT_FIELDS(FIELD)                                                                      \

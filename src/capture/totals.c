@@ -1,0 +1,176 @@
+// A reading says something of hidden faults only beside the faults that were seen by then, so each
+// goes into the stream at its own time, with how long it took.
+//
+// The final one looks for the target's processes in all of /proc. The others read just those that
+// the stream has told of. For a mark we would come milliseconds late, so it brings the counts of
+// its own process along.
+#include "capture/totals.h"
+
+static const uint64_t LEAST_INTERVAL = 20 * MILLISECOND;
+static const uint64_t INTERVALS_PER_COST = 100;
+
+static bool is_command(const struct totals_sender *sender)
+{
+    return sender->target->kind == TARGET_COMMAND;
+}
+
+static bool has_totals(const struct totals_sender *sender)
+{
+    // To a tracer, wait() gives the totals of a thread's process again at each thread's exit.
+    return sender->has_baseline && !(is_command(sender) && sender->is_traced);
+}
+
+static struct event reading_of(const struct totals *totals, enum totals_kind kind, uint64_t start,
+                               uint64_t end)
+{
+    struct event event = event_at(EVENT_TOTALS, end);
+    event_set(&event, FIELD_KIND, kind);
+    event_set(&event, FIELD_DURATION, end - start);
+    event_set(&event, FIELD_MINOR_FAULTS, totals->minor_faults);
+    event_set(&event, FIELD_MAJOR_FAULTS, totals->major_faults);
+    return event;
+}
+
+void totals_begin(struct totals_sender *sender)
+{
+    const struct target *target = sender->target;
+    uint64_t start = clock_now();
+    if (is_command(sender)) {
+        sender->has_baseline = !target->settings->skips_children;
+        sender->baseline = totals_from_rusage(sender->child->before_exec);
+    } else {
+        sender->has_baseline = target_read_totals(target, &sender->baseline);
+    }
+    if (!sender->has_baseline || !sender->wants_interim)
+        return;
+    if (!is_command(sender)) {
+        sender->pending = reading_of(&(struct totals){0}, TOTALS_BASELINE, start, clock_now());
+        sender->is_pending_whole = true;
+    }
+    vector_each (id, target->kind == TARGET_PROCESSES ? &target->pids : &target->tids) {
+        if (*id != getpid())
+            vector_push(&sender->tasks, (struct counted_task){.id = *id});
+    }
+}
+
+void totals_step(struct totals_sender *sender)
+{
+    uint64_t start = clock_now();
+    if (!has_totals(sender) || !sender->tasks.count || sender->pending.type ||
+        start < sender->next_reading)
+        return;
+    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (is_command(sender))
+        sender->pending_reaped = sender->child->reaped;
+    struct totals sum = sender->pending_reaped;
+    sender->is_pending_whole = true;
+    vector_each (task, &sender->tasks) {
+        task->is_gone =
+            !proc_read_totals(task->id, sender->target->kind == TARGET_THREADS, &task->pending);
+        // Its parent may have been read before it took over the counts.
+        sender->is_pending_whole &= !task->is_gone;
+        totals_add(&sum, &task->pending);
+    }
+    totals_subtract(&sum, &sender->baseline);
+    sender->pending = reading_of(&sum, TOTALS_INTERIM, start, clock_now());
+    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
+    sender->next_reading = start + MAX(LEAST_INTERVAL, cost * INTERVALS_PER_COST);
+}
+
+static struct error *settle(struct totals_sender *sender)
+{
+    size_t kept = 0;
+    vector_each (task, &sender->tasks) {
+        task->settled = task->pending;
+        if (!task->is_gone)
+            sender->tasks.items[kept++] = *task;
+    }
+    sender->tasks.count = kept;
+    sender->settled_reaped = sender->pending_reaped;
+    struct event reading = sender->pending;
+    sender->pending.type = 0;
+    return sender->is_pending_whole ? sink_take(sender->sink, &reading) : NULL;
+}
+
+static void note_task(struct totals_sender *sender, const struct event *event)
+{
+    const struct thread *thread = &sender->tables->threads.items[event->thread];
+    if (thread->pid != thread->tid)
+        return;
+    struct counted_task *known = NULL;
+    vector_each (task, &sender->tasks)
+        known = task->id == thread->pid ? task : known;
+    if (event->kind == TASK_EXIT && known) {
+        known->has_exited = true;
+    } else if (event->kind == TASK_FORK) {
+        if (known)
+            *known = (struct counted_task){.id = thread->pid};
+        else
+            vector_push(&sender->tasks, (struct counted_task){.id = thread->pid});
+        sender->is_pending_whole &= sender->pending.kind == TOTALS_BASELINE;
+    }
+}
+
+// Of other processes we know only what they had reached by the last reading.
+static struct error *send_at_mark(struct totals_sender *sender, const struct event *mark)
+{
+    int pid = sender->tables->threads.items[mark->thread].pid;
+    struct totals sum = {mark->minor_faults, mark->major_faults};
+    totals_add(&sum, &sender->settled_reaped);
+    enum totals_kind kind = TOTALS_INTERIM;
+    vector_each (task, &sender->tasks) {
+        if (task->id == pid)
+            continue;
+        kind = TOTALS_AT_LEAST;
+        if (!task->has_exited) // or its parent may have its counts by now
+            totals_add(&sum, &task->settled);
+    }
+    totals_subtract(&sum, &sender->baseline);
+    struct event reading = reading_of(&sum, kind, event_start(mark), mark->time);
+    return sink_take(sender->sink, &reading);
+}
+
+struct error *totals_pass(struct totals_sender *sender, const struct event *event)
+{
+    if (sender->pending.type && event->time > sender->pending.time)
+        TRY(settle(sender));
+    TRY(sink_take(sender->sink, event));
+    if (!sender->tasks.count || sender->target->kind == TARGET_THREADS || !has_totals(sender))
+        return NULL;
+    if (event->type == EVENT_TASK)
+        note_task(sender, event);
+    bool has_counts = event->type == EVENT_MARK && event_has(event, FIELD_MINOR_FAULTS);
+    return has_counts ? send_at_mark(sender, event) : NULL;
+}
+
+bool totals_read_final(struct totals_sender *sender, struct event *out)
+{
+    if (!has_totals(sender))
+        return false;
+    uint64_t start = clock_now();
+    struct totals totals;
+    bool is_outlived = false;
+    if (is_command(sender)) {
+        is_outlived = child_reap(sender->child) && sender->child->has_exited;
+        totals = child_totals(sender->child);
+    } else if (target_read_totals(sender->target, &totals)) {
+        totals_subtract(&totals, &sender->baseline);
+    } else {
+        return false;
+    }
+
+    *out = reading_of(&totals, TOTALS_FINAL, start, clock_now());
+    event_set(out, FIELD_BYTES_READ, totals.bytes_read);
+    if (is_outlived)
+        event_set(out, FIELD_FLAGS, EVENT_OUTLIVED);
+    if (sender->target->kind != TARGET_CPUS) {
+        event_set(out, FIELD_USER_TIME, totals.user_time);
+        event_set(out, FIELD_SYSTEM_TIME, totals.system_time);
+    }
+    return true;
+}
+
+void totals_deinit(struct totals_sender *sender)
+{
+    vector_deinit(&sender->tasks);
+}
