@@ -156,11 +156,21 @@ static struct error *read_and_report(struct settings *settings, struct invocatio
     return outputs_close(&outputs);
 }
 
+static bool asks_for_table(const struct report_choices *choices)
+{
+    const struct report_settings *report = &choices->report;
+    return choices->sort || choices->parent || choices->children || choices->graph.is_given ||
+           choices->excludes_others || choices->shows_samples || shapes_text(choices) ||
+           choices->style.percent_limit > 0 || choices->profile.cpus.count ||
+           choices->profile.times.count || report->slice.dsos || report->slice.symbols ||
+           report->slice.hides_unnamed || report->weighs_count || report->is_relative ||
+           report->max_stack;
+}
+
 static struct error *read_and_map(struct settings *settings, struct invocation *invocation)
 {
-    static const struct report_choices none;
-    if (memcmp(&settings->choices, &none, sizeof(none)) != 0 || settings->wants_browser ||
-        settings->shows_header || settings->shows_only_header)
+    if (asks_for_table(&settings->choices) || settings->wants_browser || settings->shows_header ||
+        settings->shows_only_header)
         return error_usage("--map takes the filters, but no option that shapes or narrows a table");
     return report_map(&settings->reader, invocation, settings->wants_text);
 }

@@ -64,7 +64,8 @@ def test_bytes_read_are_the_kernels_and_include_readahead(pfprof):
 
 def test_waits_for_readahead_count_though_the_kernel_calls_them_minor(pfprof):
     run = run_mapped(pfprof, "in-order-with-readahead")
-    waits = [fault for fault in run.trace("--file", "mapped.bin") if fault.major or fault.blocked_ns]
+    waits = [fault for fault in run.trace("--file", "mapped.bin")
+             if fault.major or fault.blocked_ns]
     finding = findings_on(run).get("cold-file")
     if not finding:
         pytest.skip("this disk is too fast to matter")
