@@ -6,6 +6,8 @@
 // its own process along.
 #include "capture/totals.h"
 
+#include "kernel/memory_limit.h"
+
 static const uint64_t LEAST_INTERVAL = 20 * MILLISECOND;
 static const uint64_t INTERVALS_PER_COST = 100;
 
@@ -29,6 +31,14 @@ static struct event reading_of(const struct totals *totals, enum totals_kind kin
     event_set(&event, FIELD_MINOR_FAULTS, totals->minor_faults);
     event_set(&event, FIELD_MAJOR_FAULTS, totals->major_faults);
     return event;
+}
+
+// It only explains major faults. A command's cgroup can be told only while it lives.
+static void add_memory_limit(struct event *reading, const struct target *target)
+{
+    uint64_t limit;
+    if (reading->major_faults && memory_limit_of_target(target, &limit))
+        event_set(reading, FIELD_MEMORY_LIMIT, limit);
 }
 
 void totals_begin(struct totals_sender *sender)
@@ -75,6 +85,7 @@ void totals_step(struct totals_sender *sender)
     sender->pending = reading_of(&sum, TOTALS_INTERIM, start, clock_now());
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
     sender->next_reading = start + MAX(LEAST_INTERVAL, cost * INTERVALS_PER_COST);
+    add_memory_limit(&sender->pending, sender->target);
 }
 
 static struct error *settle(struct totals_sender *sender)
@@ -161,6 +172,7 @@ bool totals_read_final(struct totals_sender *sender, struct event *out)
 
     *out = reading_of(&totals, TOTALS_FINAL, start, clock_now());
     event_set(out, FIELD_BYTES_READ, totals.bytes_read);
+    add_memory_limit(out, sender->target);
     if (is_outlived)
         event_set(out, FIELD_FLAGS, EVENT_OUTLIVED);
     if (sender->target->kind != TARGET_CPUS) {
