@@ -45,7 +45,7 @@ static void add_fault(struct summary *summary, const struct fault *fault,
     note_touched(summary, fault, weight);
     if (!weight->timed)
         return;
-    histogram_add(&kind->costs, weight->time);
+    histogram_add_many(&kind->costs, weight->time, MAX(fault->count, 1));
     note_slowest(summary, fault);
     summary->has_waits |= fault_has(fault, FIELD_BLOCKED);
     summary->blocked += fault->blocked;

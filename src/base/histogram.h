@@ -29,14 +29,22 @@ static inline size_t histogram_bucket(uint64_t value)
     return shift * HISTOGRAM_BUCKETS_PER_DOUBLING + (value >> shift);
 }
 
-static inline void histogram_add(struct histogram *histogram, uint64_t value)
+// Adds `count` values, at least one, of which only the total is known.
+static inline void histogram_add_many(struct histogram *histogram, uint64_t total, uint64_t count)
 {
-    if (!histogram->count++ || value < histogram->min)
+    uint64_t value = total / count;
+    if (!histogram->count || value < histogram->min)
         histogram->min = value;
     if (value > histogram->max)
         histogram->max = value;
-    histogram->total += value;
-    histogram->buckets[histogram_bucket(value)]++;
+    histogram->count += count;
+    histogram->total += total;
+    histogram->buckets[histogram_bucket(value)] += count;
+}
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
+{
+    histogram_add_many(histogram, value, 1);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from);

@@ -67,6 +67,8 @@ static const struct option_row rows[] = {
     {0, "show-mmap-events", NULL, "show mappings", option_flag, AT(script.shows_mappings)},
     {0, "show-lost-events", NULL, "show where records were lost", option_flag,
      AT(script.shows_losses)},
+    {0, "show-release-events", NULL, "show calls that gave pages back or shared them", option_flag,
+     AT(script.shows_releases)},
     {'c', "comms", "NAME,...", "only threads with these names", option_text,
      AT(reader.filter.comms)},
     {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},

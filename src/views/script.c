@@ -62,6 +62,12 @@ static struct error *take(struct sink *sink, const struct event *event)
     if (event->type == EVENT_SAMPLE || event->type == EVENT_FAULT) {
         if (event->source < script->sources.count)
             write_sample(script, event);
+    } else if (event->type == EVENT_RELEASE) {
+        if (script->text.out && script->settings->shows_releases &&
+            event->source < script->sources.count) {
+            tables_name_frames(script->tables);
+            script_write_release(script, event);
+        }
     } else if (script->text.out) {
         script_write_record(script, event);
     }

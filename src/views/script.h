@@ -18,6 +18,7 @@ struct script_settings {
     bool shows_tasks;
     bool shows_mappings;
     bool shows_losses;
+    bool shows_releases;
 };
 
 struct script_source {
@@ -62,5 +63,6 @@ void script_write_header(struct script *script);
 void script_write_prefix(struct script *script, const struct event *event, uint32_t fields,
                          bool is_aligned);
 void script_write_sample(struct script *script, const struct event *event, const char *trace);
+void script_write_release(struct script *script, const struct event *event);
 void script_write_record(struct script *script, const struct event *event);
 void script_write_json(struct script *script, const struct event *event, const char *trace);

@@ -89,6 +89,15 @@ static FRAME void plant_populate(void)
     }
 }
 
+static FRAME void by_pinning(struct region *region)
+{
+    char *copy = region_anonymous("copy", region->count, MAP_POPULATE).start;
+    struct iovec from = {region->start, size_of(region)};
+    struct iovec to = {copy, from.iov_len};
+    require_or_skip(process_vm_readv(getpid(), &to, 1, &from, 1, 0) > 0, "process_vm_readv");
+}
+
+// The kernel counts what mlock reads from disk as minor, and what is pinned as major.
 static FRAME void plant_cold(void)
 {
     size_t size = PAGES * page_size();
@@ -97,7 +106,7 @@ static FRAME void plant_cold(void)
     struct region region = {"cold", mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0), PAGES,
                             page_size()};
     require(region.start != MAP_FAILED && madvise(region.start, size, MADV_RANDOM) == 0, "mmap");
-    fill(by_mlock, &region);
+    fill(by_pinning, &region);
 }
 
 static FRAME void fork_and_wait(void)

@@ -76,6 +76,10 @@ static void add_details(struct lines *lines, const struct fault *fault)
 {
     lines_add(lines, " ");
     lines_add(lines, fault_kinds[fault->kind].name);
+    if (fault_has(fault, FIELD_COUNT)) {
+        lines_add(lines, " x");
+        lines_add_decimal(lines, fault->count);
+    }
     if (fault->page_size) {
         bool is_large = fault->page_size >= MIB;
         lines_add(lines, " ");

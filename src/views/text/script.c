@@ -262,3 +262,32 @@ void script_write_sample(struct script *script, const struct event *event, const
         add_leaf(script, source, event);
     lines_add(lines, "\n");
 }
+
+void script_write_release(struct script *script, const struct event *event)
+{
+    static const char *const calls[RELEASE_KIND_COUNT] = {
+        [RELEASE_MUNMAP] = "munmap", [RELEASE_BRK] = "brk",   [RELEASE_MADVISE] = "madvise",
+        [RELEASE_MREMAP] = "mremap", [RELEASE_FORK] = "fork",
+    };
+    struct script_source *source = &script->sources.items[event->source];
+    struct lines *lines = &script->text.lines;
+    bool has_chain = source->layout.has_call_graph && (source->layout.fields & SCRIPT_IP);
+
+    script_write_prefix(script, event, source->layout.fields, !has_chain);
+    lines_add(lines, "RELEASE ");
+    lines_add(lines, calls[event->kind]);
+    if (event_has(event, FIELD_SIZE)) {
+        lines_add(lines, " ");
+        lines_add_hex(lines, event->address);
+        lines_add(lines, "(");
+        lines_add_hex(lines, event->size);
+        lines_add(lines, ")");
+    }
+    if (event_has(event, FIELD_COUNT)) {
+        lines_add(lines, " x");
+        lines_add_decimal(lines, event->count);
+    }
+    if (has_chain)
+        add_call_chain(script, source, event->stack);
+    lines_add(lines, "\n");
+}

@@ -200,6 +200,10 @@ static void add_place_cell(struct table *table, const struct tables *tables,
     file_id file = fault_file(fault, tables);
     AUTO_FREE char *name = text_fit(names_file(tables, file), FILE_WIDTH);
     uint64_t offset;
+    if (!fault_has(fault, FIELD_ADDRESS)) {
+        table_cell(table, "%s", name);
+        return;
+    }
     if (!fault_offset(fault, tables, &offset)) {
         table_cell(table, "%s 0x%" PRIx64, name, fault->address);
         return;

@@ -122,8 +122,13 @@ static void print_unseen_faults(const struct summary *summary, FILE *out)
                 "%s%s faults were hidden, as by MAP_POPULATE or mlock: their time is unmeasured.\n",
                 summary->ledger.lost ? "At least " : "Another ", units_count(hidden).text);
     bool may_matter = are_many || (!has_totals && summary->ledger.completed);
-    if (may_matter && !summary->tables->origin.sees_kernel)
-        fputs("Faults in kernel mode, as inside read(), are hidden too. Root can record those.\n",
+    const struct origin *origin = &summary->tables->origin;
+    if (may_matter && !origin->sees_kernel)
+        fputs("Root would add populated faults, those inside read(), and the calls that gave "
+              "pages back.\n",
+              out);
+    else if (are_many && !origin->has_bpf)
+        fputs("BPF was off. With it, 'pfprof run' times such faults and names their callers.\n",
               out);
 }
 

@@ -1,0 +1,135 @@
+"""The privileged layer: populated faults, releases, and runs that go without it."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from harness import PAGE, Recording, has_in_order
+
+RELEASE = re.compile(r"RELEASE (\w+)(?: (0x\w+)\((0x\w+)\))?(?: x(\d+))?\n((?:\t.*\n)*)")
+
+
+def privileged(pfprof, *command, flags=()):
+    run = pfprof.run(*command, flags=flags)
+    if not run.summary["bpf"]:
+        pytest.skip("this kernel refuses the privileged layer")
+    return run
+
+
+def under(run, function):
+    return [fault for fault in run.faults if function in fault.stack]
+
+
+def populated(faults):
+    return sum(fault.count for fault in faults if fault.kind == "populate")
+
+
+def releases(run):
+    text = run.text("script", "--show-release-events", "-F", "tid,ip,sym")
+    return [SimpleNamespace(kind=kind, address=int(address or "0", 16), size=int(size or "0", 16),
+                            count=int(count or 1),
+                            stack=[line.split()[1] for line in stack.splitlines()])
+            for kind, address, size, count, stack in RELEASE.findall(text)]
+
+
+def test_populated_faults_are_charged_to_their_caller_exactly(as_root):
+    run = privileged(as_root, "calls", "populate")
+    for call in ["mmap", "mlock", "madvise", "direct_read"]:
+        region = run.planted(call)
+        (fault,) = [fault for fault in under(run, "by_" + call) if fault.kind == "populate"]
+        assert (fault.count, int(fault.address, 16)) == (region.count, region.start)
+        assert (fault.tid, fault.mapping, fault.major) == (region.tid, "[anon]", False)
+        assert has_in_order(fault.stack, "by_" + call, "fill", "main", "_start")
+        assert fault.duration_ns > 0
+    faults = under(run, "by_mlockall")
+    assert sum(fault.count for fault in faults) == run.planted("mlockall").witnessed
+
+
+def test_no_fault_is_counted_twice(as_root):
+    run = privileged(as_root, "calls", "populate")
+    assert len(run.exact_faults("read")) == run.planted("read").count
+    assert populated(under(run, "by_read")) == 0
+
+    # Half of the region is pinned, and the copy faults in the other half.
+    region = run.planted("process_vm_readv")
+    assert populated(under(run, "by_process_vm_readv")) == region.count // 2
+    assert len(run.faults_in(region)) == region.count // 2
+
+
+def test_samples_and_populated_faults_match_rusage(as_root):
+    run = privileged(as_root, "sh", "-c", "calls populate; hidden populate; calls release")
+    faults, kernel = run.summary["faults"], run.summary["totals"]
+    execs = 5
+    assert populated(run.faults) > 2000
+    assert faults["count"] == sum(fault.count for fault in run.faults)
+    unseen = kernel["minor_faults"] + kernel["major_faults"] - faults["count"]
+    assert 0 <= unseen == faults["hidden"] <= 4 * execs
+
+
+def test_major_faults_are_told_apart(as_root):
+    run = privileged(as_root, "calls", "cold")
+    faults = [fault for fault in under(run, "by_pinning") if fault.kind == "populate"]
+    (major,) = [fault for fault in faults if fault.major]
+    assert populated(faults) == run.planted("cold").witnessed
+    assert run.summary["faults"]["major"] == run.summary["totals"]["major_faults"] >= major.count
+    assert major.count > 1 and major.duration_ns >= major.blocked_ns
+
+
+@pytest.mark.parametrize("mode, depth", [("none", 1), ("fp", 1), ("dwarf", 5)])
+def test_the_leaf_is_the_call_however_stacks_are_taken(as_root, mode, depth):
+    run = privileged(as_root, "hidden", "mlock", flags=["--call-graph", mode])
+    (fault,) = run.trace("--kind", "populate")
+    assert "mlock" in fault.stack[0] and len(fault.stack) >= depth
+
+
+def test_live_trace_shows_the_count(as_root):
+    count = privileged(as_root, "hidden", "mlock").planted("hidden").witnessed
+    assert f" populate x{count}" in as_root("trace", "--", "hidden", "mlock").stderr
+    assert " populate" not in as_root("trace", "--no-bpf", "--", "hidden", "mlock").stderr
+
+
+def test_releases_have_their_ranges_and_stacks(as_root):
+    run = privileged(as_root, "calls", "release")
+    start = run.planted("released").start
+    found = [release for release in releases(run) if "plant_release" in release.stack
+             and not {"system", "do_system"} & set(release.stack)]
+    assert [(release.kind, release.size // PAGE) for release in found] == [
+        ("munmap", 2), ("madvise", 3), ("madvise", 4), ("mremap", 5), ("brk", 6), ("fork", 0)]
+    assert [(release.address - start) // PAGE for release in found[:4]] == [0, 2, 5, 35]
+    assert all(release.stack[-1] == "_start" for release in found)
+    (fork,) = [release for release in releases(run) if release.kind == "fork"]
+    assert "fork_and_wait" in fork.stack
+
+
+def test_a_flood_of_releases_loses_no_fault(as_root):
+    run = privileged(as_root, "calls", "flood")
+    assert len(run.exact_faults("flood")) == 1000
+    assert run.summary["lost"] == 0
+    assert 990_000 <= sum(release.count for release in releases(run)) <= 1_000_020
+
+
+def test_other_processes_are_left_out(as_root):
+    as_root.execute("sh", "-c", "mkfifo go done; (read _ <go; hidden populate; echo >done) & "
+                                "pfprof run -q -- sh -c 'echo >go; read _ <done'")
+    assert as_root("trace", "-i", "pfprof.data", "--kind", "populate").stdout == ""
+
+
+def test_it_can_be_turned_off(as_root):
+    run = as_root.run("hidden", "populate", flags=["--no-bpf"])
+    assert not run.summary["bpf"] and populated(run.faults) == 0
+    assert run.summary["faults"]["hidden"] >= run.planted("hidden").witnessed
+    assert "BPF was off" in run.screen
+
+
+def test_a_refusal_changes_nothing_else(as_root):
+    result = as_root.execute("refuse", "bpf", "pfprof", "run", "-q", "--", "kinds", "anon")
+    run = Recording(as_root, output=result.stdout)
+    assert result.stderr == "" and not run.summary["bpf"]
+    assert "main" in run.stack_of("anon")
+
+
+def test_a_user_is_told_in_one_line_what_root_would_add(as_user):
+    run = as_user.run("hidden", "populate")
+    assert not run.summary["bpf"]
+    assert len([line for line in run.screen.splitlines() if "Root " in line]) == 1
