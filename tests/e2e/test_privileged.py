@@ -69,9 +69,9 @@ def test_samples_and_populated_faults_match_rusage(as_root):
 
 def test_major_faults_are_told_apart(as_root):
     run = privileged(as_root, "calls", "cold")
-    faults = [fault for fault in under(run, "by_pinning") if fault.kind == "populate"]
-    (major,) = [fault for fault in faults if fault.major]
-    assert populated(faults) == run.planted("cold").witnessed
+    faults = under(run, "by_pinning")
+    (major,) = [fault for fault in faults if fault.major and fault.kind == "populate"]
+    assert sum(fault.count for fault in faults) == run.planted("cold").witnessed
     assert run.summary["faults"]["major"] == run.summary["totals"]["major_faults"] >= major.count
     assert major.count > 1 and major.duration_ns >= major.blocked_ns
 
