@@ -1,8 +1,12 @@
 #include <errno.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/mark_protocol.h"
@@ -29,14 +33,53 @@ static int map_briefly(int fd, int protection)
     return 0;
 }
 
+// A mark must not count against the window that it opens. Calls that cannot succeed take the faults
+// on libc's code that the real ones would take.
+static void rehearse(void)
+{
+    close(memfd_create("", ~0U));
+    map_briefly(-1, PROT_NONE);
+    munmap(NULL, 0);
+}
+
+static void write_counts(char *digits)
+{
+    // Zeroed, so that the kernel takes no fault in filling them. The vDSO is left cold, as the
+    // program's own first use of it is a fault that should be seen.
+    struct timespec now = {0};
+    struct rusage own = {0};
+    struct rusage children = {0};
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    getrusage(RUSAGE_CHILDREN, &children);
+    getrusage(RUSAGE_SELF, &own);
+    const uint64_t numbers[MARK_NUMBERS] = {
+        (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
+        (uint64_t)(own.ru_minflt + children.ru_minflt),
+        (uint64_t)(own.ru_majflt + children.ru_majflt),
+    };
+    for (size_t i = 0; i < MARK_NUMBERS; i++) {
+        for (int place = MARK_DIGITS; place-- > 0;)
+            *digits++ = "0123456789abcdef"[numbers[i] >> 4 * place & 0xf];
+    }
+}
+
 static int send_mark(const char *name)
 {
     if (!name || !*name)
         return -EINVAL;
     if (strlen(name) > PFPROF_MARK_NAME_MAX)
         return -ENAMETOOLONG;
-    char label[sizeof(MARK_PREFIX) + PFPROF_MARK_NAME_MAX];
-    stpcpy(stpcpy(label, MARK_PREFIX), name);
+    enum {
+        DIGITS = MARK_NUMBERS * MARK_DIGITS
+    };
+    char label[sizeof(MARK_PREFIX MARK_COUNTS) + DIGITS + PFPROF_MARK_NAME_MAX];
+    _Static_assert(sizeof(label) <= 250, "the longest name of a memfd");
+    char *digits = stpcpy(label, MARK_PREFIX MARK_COUNTS);
+    stpcpy(digits + DIGITS, name);
+
+    rehearse();
+    write_counts(digits); // a rehearsal too
+    write_counts(digits);
     int fd = memfd_create(label, MFD_CLOEXEC);
     if (fd < 0)
         return -errno;

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 enum answer {
     NOT_ASKED,
     MATCHES,
@@ -34,18 +36,21 @@ static bool path_matches(const char *pattern, const char *path)
     }
 }
 
+static bool selects_thread(const struct filter_settings *settings, const struct tables *tables,
+                           thread_id id)
+{
+    const struct thread *thread = &tables->threads.items[id];
+    const char *comm = tables_string(tables, thread->comm);
+    return (!settings->pids.count || id_list_has(&settings->pids, thread->pid)) &&
+           (!settings->tids.count || id_list_has(&settings->tids, thread->tid)) &&
+           (!settings->comms || filter_list_has(settings->comms, comm));
+}
+
 static bool thread_matches(struct filter *filter, thread_id id)
 {
     uint8_t *answer = vector_slot(&filter->threads, id);
-    if (*answer == NOT_ASKED) {
-        const struct filter_settings *settings = filter->settings;
-        const struct thread *thread = &filter->tables->threads.items[id];
-        const char *comm = tables_string(filter->tables, thread->comm);
-        bool matches = (!settings->pids.count || id_list_has(&settings->pids, thread->pid)) &&
-                       (!settings->tids.count || id_list_has(&settings->tids, thread->tid)) &&
-                       (!settings->comms || filter_list_has(settings->comms, comm));
-        *answer = matches ? MATCHES : DIFFERS;
-    }
+    if (*answer == NOT_ASKED)
+        *answer = selects_thread(filter->settings, filter->tables, id) ? MATCHES : DIFFERS;
     return *answer == MATCHES;
 }
 
@@ -144,6 +149,54 @@ struct error *filter_check_marks(const struct filter_settings *settings, const s
 {
     TRY(marks_require(marks, settings->after.mark));
     return marks_require(marks, settings->before.mark);
+}
+
+static bool selects_any_thread(const struct filter_settings *settings, const struct tables *tables)
+{
+    for (thread_id id = 1; id < tables->threads.count; id++) {
+        if (selects_thread(settings, tables, id))
+            return true;
+    }
+    return false;
+}
+
+// Each item of a list is tried alone, so that a mistyped one cannot hide behind the others.
+static struct error *check_tasks(const struct filter_settings *settings,
+                                 const struct tables *tables)
+{
+    vector_each (pid, &settings->pids) {
+        struct filter_settings one = *settings;
+        one.pids = (struct id_list){pid, 1};
+        if (!selects_any_thread(&one, tables))
+            return error_new("no task matches --pid %d", *pid);
+    }
+    vector_each (tid, &settings->tids) {
+        struct filter_settings one = *settings;
+        one.tids = (struct id_list){tid, 1};
+        if (!selects_any_thread(&one, tables))
+            return error_new("no task matches --tid %d", *tid);
+    }
+    AUTO_FREE char *comms = settings->comms ? memory_string(settings->comms) : NULL;
+    for (char *rest = comms; rest;) {
+        struct filter_settings one = *settings;
+        one.comms = strsep(&rest, ",");
+        if (!selects_any_thread(&one, tables))
+            return error_new("no task matches --comms %s", one.comms);
+    }
+    return NULL;
+}
+
+struct error *filter_check_names(const struct filter_settings *settings,
+                                 const struct tables *tables)
+{
+    TRY(check_tasks(settings, tables));
+    if (!settings->file)
+        return NULL;
+    for (file_id id = 1; id < tables->files.count; id++) {
+        if (path_matches(settings->file, tables_string(tables, tables->files.items[id].path)))
+            return NULL;
+    }
+    return error_new("no mapped file matches --file %s", settings->file);
 }
 
 bool filter_is_set(const struct filter_settings *settings)

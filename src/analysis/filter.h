@@ -55,6 +55,10 @@ MUST_USE struct error *filter_check(const struct filter_settings *settings);
 MUST_USE struct error *filter_check_marks(const struct filter_settings *settings,
                                           const struct marks *marks);
 
+// For the end of a stream. Fails if the settings name a task or a file that it never had.
+MUST_USE struct error *filter_check_names(const struct filter_settings *settings,
+                                          const struct tables *tables);
+
 bool filter_is_set(const struct filter_settings *settings);
 
 // Whether `word` is one of those that commas separate in `list`.

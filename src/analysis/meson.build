@@ -1,4 +1,5 @@
 sources += files(
+  'budget.c',
   'call_tree.c',
   'fault_queue.c',
   'counts.c',
@@ -18,6 +19,7 @@ sources += files(
   'findings/suspects.c',
   'findings/thrash.c',
   'heat.c',
+  'hidden.c',
   'ledger.c',
   'marks.c',
   'names.c',
@@ -25,6 +27,7 @@ sources += files(
   'ranking.c',
   'recent.c',
   'report.c',
+  'ruling.c',
   'sites.c',
   'slice.c',
   'sort_keys.c',

@@ -52,6 +52,6 @@ command_options command_list_options(const struct command *command);
 MUST_USE struct error *command_execute(const struct command *command, char *const *words,
                                        struct invocation *invocation);
 
-extern const struct command annotate_command, delta_command, diff_command, doctor_command,
-    list_command, probe_command, record_command, report_command, run_command, script_command,
-    stat_command, summary_command, top_command, trace_command;
+extern const struct command annotate_command, check_command, delta_command, diff_command,
+    doctor_command, list_command, probe_command, record_command, report_command, run_command,
+    script_command, stat_command, summary_command, top_command, trace_command;

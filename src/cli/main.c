@@ -20,9 +20,10 @@ enum exit_status {
 
 // In the order that help lists them.
 static const struct command *const commands[] = {
-    &run_command,    &record_command, &summary_command, &trace_command,  &report_command,
-    &top_command,    &diff_command,   &delta_command,   &probe_command,  &annotate_command,
-    &script_command, &stat_command,   &list_command,    &doctor_command, NULL,
+    &run_command,    &record_command,   &summary_command, &trace_command,
+    &report_command, &top_command,      &diff_command,    &delta_command,
+    &probe_command,  &annotate_command, &script_command,  &stat_command,
+    &list_command,   &check_command,    &doctor_command,  NULL,
 };
 
 static const struct command *find_command(const char *name)

@@ -2,6 +2,7 @@ sources += files(
   'annotate.c',
   'annotate_subject.c',
   'cold.c',
+  'check.c',
   'command.c',
   'delta.c',
   'diff.c',

@@ -70,28 +70,53 @@ static struct region region_for(struct decoder *decoder, const struct mapping_ne
                            .flags = news->flags};
 }
 
-// 0 unless the path is that of a mark.
-static string_id mark_name(struct tables *tables, const char *path)
+// Returns what follows the counts, or all of `label` if it has none.
+static const char *read_counts(const char *label, struct event *mark)
+{
+    const size_t size = (size_t)MARK_NUMBERS * MARK_DIGITS;
+    if (strncmp(label, MARK_COUNTS, strlen(MARK_COUNTS)) != 0)
+        return label;
+    const char *digits = label + strlen(MARK_COUNTS);
+    if (strspn(digits, "0123456789abcdef") < size)
+        return label;
+    uint64_t numbers[MARK_NUMBERS];
+    for (size_t i = 0; i < MARK_NUMBERS; i++) {
+        char number[MARK_DIGITS + 1] = {0};
+        memcpy(number, digits + i * MARK_DIGITS, MARK_DIGITS);
+        numbers[i] = strtoull(number, NULL, 16);
+    }
+    // Any more than this, and the program's clock is not that of the records.
+    const uint64_t longest = 10 * SECOND;
+    uint64_t duration = (mark->time - numbers[0]) & ((UINT64_C(1) << 4 * MARK_DIGITS) - 1);
+    if (duration < MIN(longest, mark->time)) {
+        event_set(mark, FIELD_DURATION, duration);
+        event_set(mark, FIELD_MINOR_FAULTS, numbers[1]);
+        event_set(mark, FIELD_MAJOR_FAULTS, numbers[2]);
+    }
+    return digits + size;
+}
+
+// False unless the path is that of a mark.
+static bool read_mark(struct tables *tables, const char *path, struct event *mark)
 {
     static const char head[] = "/memfd:" MARK_PREFIX;
     static const char tail[] = " (deleted)";
     if (strncmp(path, head, strlen(head)) != 0)
-        return 0;
-    const char *name = path + strlen(head);
+        return false;
+    const char *name = read_counts(path + strlen(head), mark);
     size_t size = strlen(name);
     if (size >= strlen(tail) && strcmp(name + size - strlen(tail), tail) == 0)
         size -= strlen(tail);
-    return strings_intern_bytes(&tables->strings, name, size);
+    event_set(mark, FIELD_NAME, strings_intern_bytes(&tables->strings, name, size));
+    return mark->name;
 }
 
 struct error *mappings_take(struct decoder *decoder, const struct mapping_news *news)
 {
     struct task *task = decoder_task(decoder, news->pid, news->tid);
-    string_id name = mark_name(decoder->tables, news->path);
-    if (name) {
-        struct event mark = event_at(EVENT_MARK, news->time);
+    struct event mark = event_at(EVENT_MARK, news->time);
+    if (read_mark(decoder->tables, news->path, &mark)) {
         event_set(&mark, FIELD_THREAD, task_thread(task, decoder->tables));
-        event_set(&mark, FIELD_NAME, name);
         return sink_take(decoder->sink, &mark);
     }
 

@@ -61,3 +61,6 @@ endif
 executable('thumbs', 'thumbs.c', c_args: ['-O1', '-g'], kwargs: program_settings)
 
 executable('mapped', 'mapped.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
+
+executable('budget', 'budget.c', 'plant.c', c_args: program_flags, link_args: '-Wl,-z,now',
+           dependencies: [libpfprof_static, dependency('threads')])

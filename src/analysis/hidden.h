@@ -1,0 +1,57 @@
+// How many faults were hidden in a window of a run. Show it every event, before any filter.
+//
+// The faults hidden so far are the kernel's count less those that were seen. That is known only at
+// readings, and each of those takes time in which more faults come. So the answers are bounds.
+#pragma once
+
+#include "base/vector.h"
+#include "model/event.h"
+
+enum fault_class {
+    CLASS_MINOR,
+    CLASS_MAJOR,
+    CLASS_COUNT,
+};
+
+struct hidden_reading {
+    uint64_t start;
+    uint64_t end;
+    uint32_t kind; // a totals_kind
+    // Hidden so far. In a run that attached, these are off by a constant, and may be negative.
+    int64_t least[CLASS_COUNT];
+    int64_t most[CLASS_COUNT];
+};
+
+#define HIDDEN_RECENT 1024
+
+// A zeroed one is empty.
+struct hidden {
+    int64_t seen[CLASS_COUNT];
+    VECTOR(struct hidden_reading) readings;
+    uint64_t fault_events;
+    struct {
+        uint64_t time;
+        uint32_t count;
+        uint32_t class;
+    } recent[HIDDEN_RECENT]; // a ring of the last faults
+};
+
+void hidden_note(struct hidden *hidden, const struct event *event);
+void hidden_deinit(struct hidden *hidden);
+
+enum hidden_state {
+    HIDDEN_BOUNDED,
+    HIDDEN_NO_TOTALS,  // no reading closes the window
+    HIDDEN_UNBALANCED, // more faults were seen than counted: a process took its counts away
+};
+
+struct hidden_bounds {
+    enum hidden_state state;
+    uint64_t least[CLASS_COUNT];
+    uint64_t most[CLASS_COUNT];
+    uint64_t over_by; // the time by which the last of them had ended
+};
+
+// Times are those of events, or 0 and UINT64_MAX for the ends of the run. Lost records, and faults
+// that were kept out of the recording, look hidden too.
+struct hidden_bounds hidden_between(const struct hidden *hidden, uint64_t from, uint64_t until);

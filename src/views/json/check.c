@@ -1,0 +1,77 @@
+#include "views/json/check.h"
+
+#include "analysis/names.h"
+#include "model/fault_kind.h"
+#include "views/json/json.h"
+
+static void write_limits(struct json *json, const struct budget *budget,
+                         const struct ruling *ruling)
+{
+    json_open_array(json, "budgets");
+    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++) {
+        if (!budget->limits[kind].is_set)
+            continue;
+        bool is_time = limit_kinds[kind].is_time;
+        json_open_object(json, NULL);
+        json_string(json, "name", limit_kinds[kind].name);
+        json_string(json, "result", outcome_name(ruling->limits[kind].outcome));
+        json_number(json, "limit", budget->limits[kind].most);
+        json_measure(json, "found", ruling->limits[kind].used,
+                     !is_time || budget->total.timed || !budget->total.samples);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_offender(struct json *json, struct tables *tables,
+                           const struct offender *offender)
+{
+    const struct thread *thread = &tables->threads.items[offender->thread];
+    const struct weight *weight = &offender->weight;
+    string_id path = tables->files.items[offender->file].path;
+    json_open_object(json, NULL);
+    json_string(json, "kind", fault_kinds[offender->kind].name);
+    json_number(json, "count", weight->period);
+    json_number(json, "major", weight->major);
+    json_measure(json, "time_ns", weight->time, weight->timed);
+    json_measure(json, "max_ns", offender->longest, weight->timed);
+    json_number(json, "first_ns", offender->first);
+    json_measure(json, "pid", (uint64_t)thread->pid, thread->pid > 0);
+    json_measure(json, "tid", (uint64_t)thread->tid, thread->tid > 0);
+    json_string(json, "comm", tables_string(tables, thread->comm));
+    json_string(json, "mapping", offender->file ? tables_string(tables, path) : NULL);
+    json_open_array(json, "stack");
+    const struct stack *stacks = tables->stacks.items;
+    for (stack_id stack = offender->stack; !stack_is_root(stack); stack = stacks[stack].parent)
+        json_string(json, NULL, tables_string(tables, names_frame(tables, stacks[stack].frame)));
+    json_close_array(json);
+    json_close_object(json);
+}
+
+void check_print_json(const struct budget *budget, const struct ruling *ruling,
+                      size_t most_offenders, FILE *out)
+{
+    AUTO_DEINIT(json) struct json json = json_start(out);
+    json_open_object(&json, NULL);
+    json_string(&json, "result", outcome_name(ruling->outcome));
+    write_limits(&json, budget, ruling);
+    json_number(&json, "seen", budget->total.period);
+    json_measure(&json, "hidden_least", ruling->hidden_least, ruling->has_hidden);
+    json_measure(&json, "hidden_most", ruling->hidden_most, ruling->has_hidden);
+
+    json_open_array(&json, "unproven");
+    vector_each (doubt, &ruling->doubts) {
+        json_open_object(&json, NULL);
+        json_string(&json, "id", doubt->id);
+        json_string(&json, "reason", doubt->text);
+        json_close_object(&json);
+    }
+    json_close_array(&json);
+
+    json_number(&json, "offender_count", ruling->offenders.count);
+    json_open_array(&json, "offenders");
+    for (size_t i = 0; i < MIN(ruling->offenders.count, most_offenders); i++)
+        write_offender(&json, budget->tables, &ruling->offenders.items[i]);
+    json_close_array(&json);
+    json_close_object(&json);
+}

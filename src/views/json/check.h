@@ -1,0 +1,9 @@
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/ruling.h"
+
+// Lists at most `most_offenders`. The frames must have been named.
+void check_print_json(const struct budget *budget, const struct ruling *ruling,
+                      size_t most_offenders, FILE *out);

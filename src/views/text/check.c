@@ -1,0 +1,107 @@
+#include "views/text/check.h"
+
+#include "analysis/names.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/fault_kind.h"
+#include "views/text/table.h"
+
+enum {
+    MOST_FRAMES = 16,
+    NAME_WIDTH = 92,
+};
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_limits(const struct budget *budget, const struct ruling *ruling, FILE *out)
+{
+    AUTO_DEINIT(table) struct table table = {0};
+    table_column(&table, "Budget", COLUMN_NAME);
+    table_column(&table, "Limit", COLUMN_NUMBER);
+    table_column(&table, "Found", COLUMN_NUMBER);
+    table_column(&table, "Result", COLUMN_NAME);
+    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++) {
+        if (!budget->limits[kind].is_set)
+            continue;
+        bool is_time = limit_kinds[kind].is_time;
+        bool is_measured = !is_time || budget->total.timed || !budget->total.samples;
+        struct figure (*format)(uint64_t) = is_time ? units_duration : units_count;
+        table_cell(&table, "%s", limit_kinds[kind].label);
+        table_cell(&table, "%s", format(budget->limits[kind].most).text);
+        table_cell(&table, "%s", is_measured ? format(ruling->limits[kind].used).text : "-");
+        table_cell(&table, "%s", outcome_name(ruling->limits[kind].outcome));
+    }
+    table_print(&table, out);
+}
+
+static void print_stack(struct tables *tables, stack_id stack, FILE *out)
+{
+    for (size_t depth = 0; !stack_is_root(stack) && depth < MOST_FRAMES; depth++) {
+        string_id name = names_frame(tables, tables->stacks.items[stack].frame);
+        AUTO_FREE char *brief = names_shorten(tables_string(tables, name), NAME_WIDTH);
+        AUTO_FREE char *text = text_fit(brief, NAME_WIDTH);
+        fprintf(out, "    %s\n", text);
+        stack = tables->stacks.items[stack].parent;
+    }
+    if (stack != STACK_WHOLE)
+        fputs("    ...\n", out);
+}
+
+static void print_offender(struct tables *tables, const struct offender *offender, FILE *out)
+{
+    const struct weight *weight = &offender->weight;
+    fprintf(out, "\n%s %s fault%s", units_count(weight->period).text,
+            fault_kinds[offender->kind].name, plural(weight->period));
+    if (weight->timed)
+        fprintf(out, ", %s", units_duration(weight->time).text);
+    if (weight->timed > 1)
+        fprintf(out, " (longest %s)", units_duration(offender->longest).text);
+    string_id name = names_thread(tables, offender->thread);
+    AUTO_FREE char *thread = text_escape(tables_string(tables, name));
+    AUTO_FREE char *file = text_escape(names_file(tables, offender->file));
+    fprintf(out, ", first at %s by %s/%d%s%s\n", units_duration(offender->first).text, thread,
+            tables->threads.items[offender->thread].tid, offender->file ? " in " : "",
+            offender->file ? file : "");
+    print_stack(tables, offender->stack, out);
+}
+
+static void print_offenders(struct tables *tables, const struct ruling *ruling, size_t most,
+                            FILE *out)
+{
+    size_t count = ruling->offenders.count;
+    uint64_t unshown = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i < most)
+            print_offender(tables, &ruling->offenders.items[i], out);
+        else
+            unshown += ruling->offenders.items[i].weight.period;
+    }
+    if (count > most)
+        fprintf(out, "\n%s more fault%s came from %s more stack%s; --offenders shows more.\n",
+                units_count(unshown).text, plural(unshown), units_count(count - most).text,
+                plural(count - most));
+}
+
+void check_print(const struct budget *budget, const struct ruling *ruling, size_t most_offenders,
+                 FILE *out)
+{
+    print_limits(budget, ruling, out);
+    print_offenders(budget->tables, ruling, most_offenders, out);
+    fputc('\n', out);
+    if (ruling->hidden_least && ruling->outcome != OUTCOME_PASSED)
+        fprintf(out, "%s%s hidden fault%s, with no stack: from exec, MAP_POPULATE or mlock%s.\n",
+                ruling->hidden_least < ruling->hidden_most ? "At least " : "",
+                units_count(ruling->hidden_least).text, plural(ruling->hidden_least),
+                budget->tables->origin.sees_kernel ? "" : ", or in a call such as read()");
+    fprintf(out, "check %s%s\n", outcome_name(ruling->outcome),
+            !ruling->doubts.count               ? ""
+            : ruling->outcome == OUTCOME_BROKEN ? ", and there may be more:"
+                                                : ":");
+    vector_each (doubt, &ruling->doubts) {
+        AUTO_FREE char *text = text_escape(doubt->text);
+        fprintf(out, "  %s\n", text);
+    }
+}

@@ -1,0 +1,169 @@
+// Programs for `pfprof check`. Most warm up, mark "warm", and then do what they are named for.
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "pfprof_regions.h"
+#include "plant.h"
+
+enum {
+    PAGES = 200
+};
+
+static char *map_pages(int flags)
+{
+    char *pages = mmap(NULL, PAGES * page_size(), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    require(pages != MAP_FAILED, "mmap");
+    return pages;
+}
+
+static FRAME void touch(volatile char *pages, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pages[i * page_size()] = 1;
+}
+
+static void lock_memory(int flags)
+{
+    require_or_skip(mlockall(flags) == 0, "mlockall");
+}
+
+// What is mapped later is not locked, so it can still fault.
+static void warm_up(void)
+{
+    lock_memory(MCL_CURRENT);
+    pfprof_mark("warm");
+}
+
+static void clean(void)
+{
+    char *pages = map_pages(0);
+    lock_memory(MCL_CURRENT | MCL_FUTURE);
+    pfprof_mark("warm");
+    for (int round = 0; round < 10; round++) {
+        touch(pages, PAGES);
+        usleep(1000);
+    }
+}
+
+static void unlocked(void)
+{
+    pfprof_mark("warm");
+    pfprof_mark("done");
+}
+
+static FRAME void leak(void)
+{
+    warm_up();
+    touch(map_pages(0), 7);
+}
+
+static void populate(void)
+{
+    warm_up();
+    map_pages(MAP_POPULATE);
+}
+
+static void populate_late(void)
+{
+    warm_up();
+    pfprof_mark("done");
+    map_pages(MAP_POPULATE);
+}
+
+static void populate_slowly(void)
+{
+    warm_up();
+    usleep(600000);
+    map_pages(MAP_POPULATE);
+}
+
+static void idle(void)
+{
+    warm_up();
+    usleep(600000);
+}
+
+static void in_read(void)
+{
+    int fd = open("/dev/zero", O_RDONLY);
+    warm_up();
+    require(read(fd, map_pages(0), 1) == 1, "read");
+}
+
+static void in_child(void)
+{
+    warm_up();
+    if (fork() == 0)
+        map_pages(MAP_POPULATE);
+    wait(NULL);
+}
+
+static void unwaited(void)
+{
+    signal(SIGCHLD, SIG_IGN);
+    if (fork() == 0) {
+        touch(map_pages(0), PAGES);
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+// The daemon ends when its standard input does.
+static void daemonize(void)
+{
+    warm_up();
+    if (fork() == 0) {
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        getchar();
+    }
+}
+
+// Populates some memory for each line that it is sent.
+static void serve(void)
+{
+    do {
+        puts("ready");
+        fflush(stdout);
+    } while (getchar() != EOF && (warm_up(), map_pages(MAP_POPULATE)));
+}
+
+// Its recorder is stopped meanwhile, so the rings overflow.
+static void overflow(void)
+{
+    char *pages = map_pages(0);
+    kill(getppid(), SIGSTOP);
+    for (int round = 0; round < 500; round++) {
+        touch(pages, PAGES);
+        madvise(pages, PAGES * page_size(), MADV_DONTNEED);
+    }
+    kill(getppid(), SIGCONT);
+}
+
+int main(int count, char **arguments)
+{
+    static const struct scenario scenarios[] = {
+        {"clean", clean},
+        {"unlocked", unlocked},
+        {"leak", leak},
+        {"populate", populate},
+        {"populate-late", populate_late},
+        {"populate-slowly", populate_slowly},
+        {"idle", idle},
+        {"in-read", in_read},
+        {"in-child", in_child},
+        {"unwaited", unwaited},
+        {"daemon", daemonize},
+        {"serve", serve},
+        {"overflow", overflow},
+    };
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    RUN_SCENARIO(scenarios, arguments);
+    return 0;
+}
