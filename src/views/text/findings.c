@@ -66,6 +66,20 @@ static char *plain_name(struct tables *tables, frame_id frame)
     return memory_format("%.*s", (int)strcspn(name, "@"), name);
 }
 
+// The callers inside the kernel and the C library say less than the call that led there.
+static stack_id next_shown(const struct tables *tables, stack_id stack)
+{
+    const struct stack *stacks = tables->stacks.items;
+    for (stack = stacks[stack].parent; !stack_is_root(stack); stack = stacks[stack].parent) {
+        stack_id caller = stacks[stack].parent;
+        bool is_inside_libc = is_in_libc(tables, stacks[stack].frame) && !stack_is_root(caller) &&
+                              is_in_libc(tables, stacks[caller].frame);
+        if (!is_inside_libc && !is_in_kernel(tables, stack))
+            break;
+    }
+    return stack;
+}
+
 // As many frames as fit, from the leaf up to main.
 static void print_stack(struct tables *tables, const char *label, stack_id stack, FILE *out)
 {
@@ -81,10 +95,7 @@ static void print_stack(struct tables *tables, const char *label, stack_id stack
         chain = memory_format("%s%s%s", callees, depth ? " < " : "", name);
         if (strcmp(name, "main") == 0)
             break;
-        // The kernel's own callers say less than the code that made the system call.
-        do
-            stack = tables->stacks.items[stack].parent;
-        while (!stack_is_root(stack) && is_in_kernel(tables, stack));
+        stack = next_shown(tables, stack);
     }
     AUTO_FREE char *text = memory_format("%s%s", chain, place);
     print_evidence(label, text, out);
