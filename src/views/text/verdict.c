@@ -237,7 +237,8 @@ static const char *file_to_map(const struct summary *summary)
     const finding_list *findings = findings_rank(summary);
     const char *id = findings->count ? findings->items[0].id : "";
     bool was_read = strcmp(id, "cold-file") == 0 || strcmp(id, "thrash") == 0;
-    return was_read ? findings->items[0].subject : NULL;
+    bool fits = was_read && strlen(findings->items[0].subject) <= SUMMARY_WIDTH / 2;
+    return fits ? findings->items[0].subject : NULL;
 }
 
 void verdict_print_next(const struct summary *summary, const char *path, FILE *out)
