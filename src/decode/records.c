@@ -44,7 +44,8 @@ static struct error *take_fork_or_exit(struct decoder *decoder, struct record *r
     }
 
     struct task *parent = decoder_task(decoder, parent_pid, parent_tid);
-    TRY(calls_complete_fork(decoder, parent));
+    if (pid == tid)
+        TRY(calls_complete_fork(decoder, parent));
     thread_id parent_thread = task_thread(parent, decoder->tables);
     task = tasks_fork(&decoder->tasks, parent, pid, tid);
     // perf marks the forks that it makes up for existing processes, whose mappings follow.

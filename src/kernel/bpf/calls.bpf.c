@@ -15,8 +15,8 @@
 #define MADV_DONTNEED_LOCKED 24
 #define MAX_ERRNO 4095
 
-// Releases must not crowd out faults. A thread may report one for each fault that it takes, and
-// one for each interval that passes, and may save up this many.
+// Releases must not crowd out faults. A thread may report one for each fault that it takes. Beyond
+// those, each CPU may report one for each interval that passes. Both can save up a burst.
 #define RELEASE_INTERVAL 100000 // nanoseconds
 #define RELEASE_BURST 2048
 
@@ -36,7 +36,7 @@ struct call {
 
 struct thread {
     struct call call;
-    __u64 releases_spent; // against faults and intervals
+    __u64 releases_spent; // against its faults
     __u32 unreported;
 };
 
@@ -46,6 +46,13 @@ struct {
     __type(key, int);
     __type(value, struct thread);
 } threads SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u64);
+} intervals_spent SEC(".maps");
 
 const volatile struct calls_rules rules;
 
@@ -183,17 +190,21 @@ static __always_inline bool find_release(const struct call *call, __u64 result,
     return start < end;
 }
 
+static __always_inline bool spend(__u64 *spent, __u64 earned)
+{
+    if (*spent >= earned)
+        return false;
+    *spent = earned - *spent > RELEASE_BURST ? earned - RELEASE_BURST + 1 : *spent + 1;
+    return true;
+}
+
 static __always_inline bool may_report_release(const struct task_struct *task,
                                                struct thread *thread)
 {
-    __u64 earned =
-        RELEASE_BURST + task->min_flt + task->maj_flt + thread->call.start / RELEASE_INTERVAL;
-    if (thread->releases_spent >= earned)
-        return false;
-    if (thread->releases_spent < earned - RELEASE_BURST)
-        thread->releases_spent = earned - RELEASE_BURST;
-    thread->releases_spent++;
-    return true;
+    if (spend(&thread->releases_spent, task->min_flt + task->maj_flt))
+        return true;
+    __u64 *spent = bpf_map_lookup_elem(&intervals_spent, &(__u32){0});
+    return spent && spend(spent, thread->call.start / RELEASE_INTERVAL);
 }
 
 static __always_inline void report_release(void *context, const struct task_struct *task,
