@@ -17,7 +17,8 @@ struct fault {
     thread_id thread;
     stack_id stack;
     mapping_id mapping;
-    uint16_t kind;  // a fault_kind
+    uint8_t kind;   // a fault_kind
+    uint8_t wait;   // a wait_cause
     uint16_t flags; // event_flag bits
 };
 
@@ -35,7 +36,8 @@ static inline struct fault fault_of(const struct event *event)
         .thread = (thread_id)event->thread,
         .stack = (stack_id)event->stack,
         .mapping = (mapping_id)event->mapping,
-        .kind = (uint16_t)event->kind,
+        .kind = (uint8_t)event->kind,
+        .wait = (uint8_t)event->wait,
         .flags = (uint16_t)event->flags,
     };
 }

@@ -30,6 +30,6 @@ void ledger_note(struct ledger *ledger, const struct event *event)
 bool ledger_hidden(const struct ledger *ledger, uint64_t *out)
 {
     uint64_t counted = ledger->totals.minor_faults + ledger->totals.major_faults;
-    *out = counted - MIN(counted, ledger->completed + ledger->lost);
+    *out = counted - MIN(counted, ledger->completed + ledger->totals.filtered + ledger->lost);
     return event_has(&ledger->totals, FIELD_MINOR_FAULTS);
 }

@@ -50,6 +50,8 @@ static void add_fault(struct summary *summary, const struct fault *fault,
     summary->has_waits |= fault_has(fault, FIELD_BLOCKED);
     summary->blocked += fault->blocked;
     summary->preempted += fault->preempted;
+    summary->has_wait_causes |= fault_has(fault, FIELD_WAIT);
+    weight_add(&summary->wait_causes[fault->wait], weight);
 }
 
 static struct error *take_matched(struct sink *sink, const struct event *event)

@@ -48,6 +48,8 @@ struct summary {
     bool has_waits; // the next two were measured
     uint64_t blocked;
     uint64_t preempted;
+    bool has_wait_causes;
+    struct weight wait_causes[WAIT_CAUSE_COUNT];
     VECTOR(struct touched_byte) touched;
     struct intern_index touched_index;
     struct stalls stalls;

@@ -8,6 +8,7 @@ enum report_tag {
     REPORT_RELEASE,     // a struct release_report
     REPORT_FORK,        // a struct report: the thread is about to fork
     REPORT_FORK_FAILED, // likewise
+    REPORT_FAULT,       // a struct fault_note
 };
 
 struct report {

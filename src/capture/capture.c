@@ -9,6 +9,7 @@
 #include "capture/merge.h"
 #include "capture/privileged.h"
 #include "capture/probes/meter.h"
+#include "capture/sieve.h"
 #include "capture/supervisor.h"
 #include "capture/totals.h"
 #include "kernel/opened.h"
@@ -32,6 +33,7 @@ struct capture {
     struct sink decoded; // shows the meter what passes
     char **command;
 
+    struct sieve sieve; // is `sink`
     struct supervisor supervisor;
     struct target target;
     struct plan plan;
@@ -65,11 +67,12 @@ static struct error *open_event(struct capture *capture, size_t index)
         .is_delayed = event->is_delayed,
     };
     const struct tables *tables = capture->tables;
-    return error_context(opened_open(&capture->opened[index], &event->channel.attributes,
-                                     &capture->target, &options),
-                         "cannot record %s",
-                         tables->sources.count ? tables->sources.items[event->channel.source].name
-                                               : "the target");
+    TRY(error_context(opened_open(&capture->opened[index], &event->channel.attributes,
+                                  &capture->target, &options),
+                      "cannot record %s",
+                      tables->sources.count ? tables->sources.items[event->channel.source].name
+                                            : "the target"));
+    return sieve_attach(&capture->sieve, event->channel.role, &capture->opened[index]);
 }
 
 static void enable_events(struct capture *capture, bool are_delayed)
@@ -227,12 +230,14 @@ static struct error *start(struct capture *capture)
     TRY(plan_init(&capture->plan, settings, &capture->target, capture->tables));
     TRY(readers_open(&capture->target.cpus, &capture->plan, settings->ring_size,
                      &capture->readers));
+    sieve_load(&capture->sieve, &capture->plan);
     TRY(open_events(capture));
     start_decoder(capture);
     TRY(connect_events(capture));
     capture->privileged =
         privileged_start(&capture->plan, &capture->target, capture->readers, capture->merge);
     capture->tables->origin.has_bpf = capture->privileged;
+    TRY(sieve_connect(&capture->sieve, privileged_channel(capture->privileged), capture->decoder));
     TRY(readers_start(capture->readers));
     if (settings->spans.requests.count) {
         TRY(start_meter(capture));
@@ -245,9 +250,10 @@ struct error *capture_start(const struct capture_settings *settings, char **comm
                             struct tables *tables, struct sink *sink, struct capture **out)
 {
     struct capture *capture = NEW(struct capture);
-    *capture = (struct capture){settings, tables, sink, {take_decoded}, command};
+    *capture = (struct capture){settings, tables, &capture->sieve.sink, {take_decoded}, command};
+    sieve_init(&capture->sieve, settings->slower_than, sink);
     capture->totals = (struct totals_sender){
-        &capture->target, &capture->supervisor.child, tables, sink,
+        &capture->target, &capture->supervisor.child, tables, capture->sink,
         .wants_interim = !settings->skips_faults && !settings->is_interactive};
     struct error *error = start(capture);
     if (error)
@@ -338,6 +344,7 @@ struct error *capture_stop(struct capture *capture)
     TRY(send_unreported_loss(capture, end));
     if (has_totals)
         TRY(totals_pass(&capture->totals, &totals));
+    TRY(sieve_finish(&capture->sieve, end));
     TRY(decoder_finish(capture->decoder, end));
     tables_name_frames(capture->tables);
     return NULL;
@@ -350,6 +357,7 @@ int capture_close(struct capture *capture)
     privileged_free(capture->privileged);
     close_events(capture);
     free(capture->opened);
+    sieve_deinit(&capture->sieve);
     if (capture->merge)
         merge_free(capture->merge);
     if (capture->readers)

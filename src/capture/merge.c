@@ -81,7 +81,9 @@ static bool join_stack(struct merge *merge, struct stream *stream, struct sample
         // A report and its stack are sent from two places in a BPF program.
         bool is_same = is_sound && stack.tid == fault->tid && stack.address == fault->address &&
                        (stack.ip == fault->ip || fault->has & PERF_SAMPLE_RAW);
-        if (is_same && stack.time >= stream->last_time && stack.time <= latest) {
+        // A fault's note comes before it in the ring, and may bear a later time.
+        bool is_due = stack.time >= stream->last_time || stack.time == fault->time;
+        if (is_same && is_due && stack.time <= latest) {
             queue_take(stacks);
             fault->has |= stack.has;
             fault->chain = stack.chain;

@@ -20,6 +20,7 @@ sources += files(
   'probes/watch.c',
   'queue.c',
   'readers.c',
+  'sieve.c',
   'supervisor.c',
   'target_files.c',
   'totals.c',

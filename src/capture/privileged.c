@@ -52,6 +52,11 @@ struct privileged *privileged_start(const struct plan *plan, const struct target
     return layer;
 }
 
+const struct bpf_channel *privileged_channel(const struct privileged *layer)
+{
+    return layer ? &layer->channel : NULL;
+}
+
 void privileged_enable(struct privileged *layer, bool is_enabled)
 {
     if (layer)

@@ -10,7 +10,8 @@ struct privileged;
 struct privileged *privileged_start(const struct plan *plan, const struct target *target,
                                     struct readers *readers, struct merge *merge);
 
-// These three accept NULL. The layer starts disabled.
+// These accept NULL. The layer starts disabled.
+const struct bpf_channel *privileged_channel(const struct privileged *layer);
 void privileged_enable(struct privileged *layer, bool is_enabled);
 uint64_t privileged_lost(const struct privileged *layer); // reports that found their ring full
 void privileged_free(struct privileged *layer);

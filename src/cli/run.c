@@ -19,6 +19,8 @@ static const struct option_row rows[] = {
     {0, "no-bpf", NULL, "load no BPF program, even as root", option_flag, AT(capture.refuses_bpf)},
     {0, "cold", "PATH", "first evict this file or folder from the page cache; may be repeated",
      option_cold, AT(cold)},
+    {0, "slower-than", "TIME", "keep only faults that take longer, such as 1ms, and count the rest",
+     option_duration, AT(capture.slower_than)},
     {0},
 };
 
@@ -31,6 +33,7 @@ const struct command run_command = {
     .examples = "pfprof run -- python3 -c 'import json'\n"
                 "pfprof run --cold /usr/bin/node -- node -e 0\n"
                 "pfprof run -p 4711 --timeout 10s\n"
+                "pfprof run -p 4711 --slower-than 1ms\n"
                 "pfprof run --call-graph none -o build.data -- make\n",
     .is_live = true,
     .takes_command = true,

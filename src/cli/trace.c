@@ -113,6 +113,7 @@ static struct error *prepare_to_capture(struct settings *settings, struct invoca
 {
     invocation->is_live = true;
     settings->capture.wants_bpf = true;
+    settings->capture.slower_than = settings->reader.filter.slower_than;
     default_to_every_cpu(&settings->capture.target, invocation);
     if (!settings->capture.stacks.is_chosen && !settings->reader.json.is_wanted)
         settings->capture.stacks =

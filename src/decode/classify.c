@@ -1,33 +1,70 @@
 #include "decode/classify.h"
 
-static enum fault_kind classify_protection_fault(const struct region *region)
+#include "base/fault_note.h"
+
+static bool knows(const struct fault_evidence *evidence, uint32_t signs)
 {
+    return (evidence->known_signs & signs) == signs;
+}
+
+static enum fault_kind classify_private_write(const struct fault_evidence *evidence)
+{
+    if (!knows(evidence, SIGN_PROTECTED | SIGN_NEW_PAGE) ||
+        evidence->region->object->kind == FILE_HUGETLB)
+        return FAULT_COW;
+    if (!(evidence->signs & SIGN_PROTECTED))
+        return FAULT_OTHER;
+    if (!(evidence->signs & SIGN_NEW_PAGE))
+        return FAULT_REUSE;
+    return evidence->signs & SIGN_ZERO_PAGE ? FAULT_ANON : FAULT_COW;
+}
+
+static enum fault_kind classify_protection_fault(const struct fault_evidence *evidence)
+{
+    const struct region *region = evidence->region;
     // Not a write, then: another thread got there first, or the kernel is tracking accesses.
     if (!(region->flags & MAPPING_WRITE))
         return FAULT_OTHER;
     if (!(region->flags & MAPPING_SHARED))
-        return FAULT_COW;
+        return classify_private_write(evidence);
     return region->object->kind == FILE_REGULAR ? FAULT_FILE_WRITE : FAULT_SHMEM;
+}
+
+// A write that had to read its page first is a read, since that is where its time went.
+static enum fault_kind classify_file_fault(const struct fault_evidence *evidence)
+{
+    if (evidence->is_major)
+        return FAULT_FILE_READ;
+    if (evidence->signs & SIGN_FILE_COPY)
+        return FAULT_COW;
+    return evidence->signs & SIGN_DIRTIED ? FAULT_FILE_WRITE : FAULT_FILE_CACHED;
 }
 
 enum fault_kind classify_fault(const struct fault_evidence *evidence)
 {
+    if (evidence->signs & SIGN_USERFAULT)
+        return FAULT_USERFAULT;
+    if (evidence->signs & SIGN_SWAP)
+        return FAULT_SWAP;
+    if (evidence->signs & SIGN_NUMA)
+        return FAULT_NUMA;
     if (!evidence->region)
         return FAULT_OTHER;
     enum file_kind backing = evidence->region->object->kind;
     if (backing == FILE_SPECIAL)
         return FAULT_OTHER;
-    if (evidence->was_present && !evidence->is_major)
-        return classify_protection_fault(evidence->region);
+    if (evidence->signs & SIGN_PROTECTED || (evidence->was_present && !evidence->is_major))
+        return classify_protection_fault(evidence);
     if (backing == FILE_REGULAR)
-        return evidence->is_major ? FAULT_FILE_READ : FAULT_FILE_CACHED;
+        return classify_file_fault(evidence);
     if (backing == FILE_HUGETLB)
         return FAULT_HUGE;
 
-    // Memory with no file behind it can only have waited for swap or for a userfaultfd.
-    if (evidence->is_major)
-        return evidence->has_no_swap ? FAULT_USERFAULT : FAULT_SWAP;
+    // Memory with no file behind it is major if it waited for swap or for a userfaultfd. So is any
+    // fault that had to start again, but only the signs can tell that.
+    if (evidence->is_major && !knows(evidence, SIGN_SWAP | SIGN_USERFAULT))
+        return evidence->has_no_swap || knows(evidence, SIGN_SWAP) ? FAULT_USERFAULT : FAULT_SWAP;
     if (backing == FILE_SHMEM)
-        return FAULT_SHMEM;
+        return evidence->signs & SIGN_FILE_COPY ? FAULT_COW : FAULT_SHMEM;
     return evidence->is_huge ? FAULT_HUGE : FAULT_ANON;
 }

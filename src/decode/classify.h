@@ -1,4 +1,5 @@
-// A fault's kind, from what perf events show of it. docs/faults.md says where this is not exact.
+// A fault's kind, from what perf events and BPF show of it.
+// docs/faults.md says where this is not exact.
 #pragma once
 
 #include "model/fault_kind.h"
@@ -10,6 +11,8 @@ struct fault_evidence {
     bool was_present; // a page was mapped there at entry, so this is a protection fault
     bool is_huge;     // the page there afterwards is larger than the base size
     bool has_no_swap;
+    uint32_t signs;       // fault_sign bits
+    uint32_t known_signs; // those that it would have had, if they applied
 };
 
 // For a fault that completed.

@@ -195,6 +195,12 @@ struct error *decoder_sample(struct decoder *decoder, const struct channel *chan
     return faults_complete(decoder, task, channel, sample);
 }
 
+void decoder_expect_notes(struct decoder *decoder, uint32_t signs, bool sees_waits)
+{
+    decoder->known_signs = signs;
+    decoder->sees_waits = sees_waits;
+}
+
 void decoder_gap(struct decoder *decoder, uint64_t until)
 {
     decoder->gap_start = decoder->now;

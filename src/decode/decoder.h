@@ -101,6 +101,10 @@ void decoder_add_module(struct decoder *decoder, const char *name, uint64_t star
 // Takes over the kernel's binary, where the settings had none. Call it before any kernel frame.
 void decoder_set_kernel(struct decoder *decoder, struct binary *kernel);
 
+// Every fault that shows one of these fault_sign bits will have a note. With `sees_waits`, so will
+// every fault that waits.
+void decoder_expect_notes(struct decoder *decoder, uint32_t signs, bool sees_waits);
+
 // Records may be missing from here until `until`. No duration will reach across.
 void decoder_gap(struct decoder *decoder, uint64_t until);
 

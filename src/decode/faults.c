@@ -8,6 +8,9 @@
 // - A fault whose completion was lost. Near a gap in the records we draw no conclusion.
 #include "decode/faults.h"
 
+#include <assert.h>
+#include <string.h>
+
 #include "decode/classify.h"
 #include "decode/state.h"
 
@@ -88,6 +91,7 @@ struct error *faults_enter(struct decoder *decoder, struct task *task, source_id
     if (task->entry.time)
         TRY(supersede(decoder, task));
     task->switch_out_time = 0;
+    task->note = (struct fault_note){0};
     task->entry = (struct fault_entry){.time = sample->time,
                                        .ip = sample->ip,
                                        .address = sample->address,
@@ -121,6 +125,33 @@ static void set_duration(const struct decoder *decoder, const struct task *task,
     }
 }
 
+void faults_note(struct task *task, struct bytes note)
+{
+    if (note.size >= sizeof(task->note))
+        memcpy(&task->note, note.data, sizeof(task->note));
+}
+
+static struct fault_note take_note(struct task *task, const struct sample *completion)
+{
+    struct fault_note note = task->note;
+    task->note = (struct fault_note){0};
+    return note.address == completion->address ? note : (struct fault_note){0};
+}
+
+// Where the kernel filters, no entry has a record, and the note has the times.
+static void add_note(const struct decoder *decoder, const struct fault_note *note,
+                     struct event *event)
+{
+    static_assert((int)NOTED_WAIT_COUNT == WAIT_CAUSE_COUNT, "the two lists are the same");
+    if (note->duration && !event_has(event, FIELD_DURATION)) {
+        event_set(event, FIELD_DURATION, note->duration);
+        event_set(event, FIELD_BLOCKED, note->blocked);
+        event_set(event, FIELD_PREEMPTED, note->preempted);
+    }
+    if (note->wait || (decoder->sees_waits && event_has(event, FIELD_DURATION)))
+        event_set(event, FIELD_WAIT, note->wait);
+}
+
 struct error *faults_complete(struct decoder *decoder, struct task *task,
                               const struct channel *channel, const struct sample *sample)
 {
@@ -141,13 +172,17 @@ struct error *faults_complete(struct decoder *decoder, struct task *task,
     struct event event = decoder_event(decoder, EVENT_FAULT, task, channel->source, sample);
     if (has_entry)
         set_duration(decoder, task, &entry, sample, &event);
+    struct fault_note note = take_note(task, sample);
+    add_note(decoder, &note, &event);
 
     struct fault_evidence evidence = {
         .region = region,
         .is_major = channel->role == CHANNEL_MAJOR_FAULT,
-        .was_present = has_entry && entry.page_size,
+        .was_present = has_entry ? entry.page_size : note.was_present,
         .is_huge = sample->page_size > decoder->tables->origin.page_size,
         .has_no_swap = decoder->settings.has_no_swap,
+        .signs = note.signs,
+        .known_signs = decoder->known_signs,
     };
     event_set(&event, FIELD_KIND, classify_fault(&evidence));
     event.flags |= evidence.is_major ? EVENT_MAJOR : 0;

@@ -2,6 +2,7 @@
 
 #include "base/bpf_report.h"
 #include "decode/calls.h"
+#include "decode/faults.h"
 
 static struct report header_of(const struct sample *sample)
 {
@@ -29,6 +30,9 @@ struct error *reports_take(struct decoder *decoder, struct task *task, source_id
         return NULL;
     case REPORT_FORK_FAILED:
         calls_abandon_fork(task);
+        return NULL;
+    case REPORT_FAULT:
+        faults_note(task, sample->raw);
         return NULL;
     default:
         return NULL;

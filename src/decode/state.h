@@ -17,6 +17,9 @@ struct decoder {
     struct space modules; // of the kernel
     struct map cgroups;   // from an id to its path, which is owned, and empty if not known
 
+    uint32_t known_signs; // see decoder_expect_notes()
+    bool sees_waits;
+
     uint64_t now;       // the time of the latest record
     uint64_t gap_start; // of the latest stretch in which records may be missing
     uint64_t gap_end;

@@ -128,6 +128,8 @@ static bool limit_values(struct event *event)
         event->kind = event->kind == LOSS_THROTTLED ? LOSS_THROTTLED : LOSS_RECORDS;
     else if (event->kind >= FAULT_KIND_COUNT)
         event->kind = FAULT_OTHER;
+    if (event->wait >= WAIT_CAUSE_COUNT)
+        event->wait = WAIT_NOTHING;
     return true;
 }
 

@@ -56,7 +56,7 @@ enum release_kind {
     RELEASE_KIND_COUNT,
 };
 
-// What a fault spent most of its time waiting for. Only a kernel with fentry tells.
+// What a fault spent most of its time waiting for. Only BPF tells.
 enum wait_cause {
     WAIT_NOTHING,
     WAIT_DISK,
@@ -81,7 +81,7 @@ enum totals_kind {
 
 enum event_flag {
     EVENT_MAJOR = 1 << 0,
-    EVENT_IN_KERNEL = 1 << 1, // the thread was running kernel code
+    EVENT_IN_KERNEL = 1 << 1, // the thread was running kernel code. Of totals: BPF filtered
     EVENT_OUTLIVED = 1 << 2,  // of the final totals: the command left processes running
 };
 
@@ -117,7 +117,8 @@ enum event_flag {
     FIELD(SIZE, size)         /* in bytes */                                                     \
     FIELD(WAIT, wait)         /* a wait_cause */                                                 \
     FIELD(FILTERED, filtered) /* a total: faults that --slower-than kept out of the recording */ \
-    FIELD(MEMORY_LIMIT, memory_limit) /* with the totals: that of the target's cgroup */
+    FIELD(MEMORY_LIMIT, memory_limit) /* with the totals: that of the target's cgroup */         \
+    FIELD(THRESHOLD, threshold)       /* with the totals: the time that --slower-than named */
 
 enum event_field {
 #define FIELD(tag, name) FIELD_##tag,

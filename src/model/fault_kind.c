@@ -11,7 +11,16 @@ const struct fault_kind_info fault_kinds[FAULT_KIND_COUNT] = {
     [FAULT_SHMEM] = {"shmem", "shared memory"},
     [FAULT_SWAP] = {"swap", "swapped in"},
     [FAULT_USERFAULT] = {"userfault", "userfaultfd"},
+    [FAULT_REUSE] = {"reuse", "write, no copy"},
     [FAULT_NUMA] = {"numa", "NUMA balancing"},
     [FAULT_POPULATE] = {"populate", "populated"},
     [FAULT_FAILED] = {"failed", "failed"},
+};
+
+const struct fault_kind_info wait_causes[WAIT_CAUSE_COUNT] = {
+    [WAIT_NOTHING] = {"none", "-"},
+    [WAIT_DISK] = {"disk", "disk"},
+    [WAIT_MMAP_LOCK] = {"mmap-lock", "the mmap lock"},
+    [WAIT_RECLAIM] = {"reclaim", "reclaim"},
+    [WAIT_COMPACTION] = {"compaction", "compaction"},
 };

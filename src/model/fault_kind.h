@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/event.h"
+
 // The numbers are in recordings: add to the end.
 enum fault_kind {
     FAULT_OTHER,
@@ -15,6 +17,7 @@ enum fault_kind {
     FAULT_NUMA,
     FAULT_POPULATE,
     FAULT_FAILED,
+    FAULT_REUSE,
     FAULT_KIND_COUNT,
 };
 
@@ -24,3 +27,4 @@ struct fault_kind_info {
 };
 
 extern const struct fault_kind_info fault_kinds[FAULT_KIND_COUNT];
+extern const struct fault_kind_info wait_causes[WAIT_CAUSE_COUNT];

@@ -32,13 +32,18 @@ struct pid {
     struct upid numbers[1];
 } KERNEL_TYPE;
 
+struct rw_semaphore {
+} KERNEL_TYPE;
+
 struct mm_struct {
+    struct rw_semaphore mmap_lock;
     unsigned long brk;
 } KERNEL_TYPE;
 
 struct task_struct {
     unsigned int __state; // Linux 5.14
     unsigned int flags;
+    unsigned int in_iowait : 1;
     int pid;
     int tgid;
     struct task_struct *group_leader;
@@ -47,6 +52,14 @@ struct task_struct {
     __u64 self_exec_id;
     unsigned long min_flt;
     unsigned long maj_flt;
+} KERNEL_TYPE;
+
+struct vm_area_struct {
+    const struct vm_operations_struct *vm_ops;
+} KERNEL_TYPE;
+
+struct vm_fault {
+    struct page *page;
 } KERNEL_TYPE;
 
 // The kernel keeps its tracing helpers from programs whose licence does not name the GPL.

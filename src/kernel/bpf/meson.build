@@ -1,7 +1,7 @@
 # Each NAME.bpf.c becomes <NAME.skel.h>, which holds its bytecode. That suits every little-endian
 # machine, so a cross build compiles it with the build machine's headers too.
-bpf_programs = ['calls', 'fentry']
-loaders = files('../calls.c', '../fentry.c') # the files that include a skeleton
+bpf_programs = ['calls', 'faults', 'fentry']
+loaders = files('../calls.c', '../fault_watch.c', '../fentry.c') # the files that include a skeleton
 
 clang = find_program('clang', native: true)
 bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)

@@ -48,6 +48,17 @@ static inline void add_measure(struct lines *lines, const char *lead, uint64_t v
         lines_add(lines, "null");
 }
 
+static void add_wait(struct lines *lines, const struct fault *fault)
+{
+    if (!fault_has(fault, FIELD_WAIT)) {
+        lines_add(lines, ",\"waited_for\":null");
+        return;
+    }
+    lines_add(lines, ",\"waited_for\":\"");
+    lines_add(lines, wait_causes[fault->wait].name);
+    lines_add(lines, "\"");
+}
+
 static void add_memory(struct fault_writer *writer, const struct fault *fault)
 {
     struct lines *lines = &writer->lines;
@@ -103,6 +114,7 @@ void fault_write_json(struct fault_writer *writer, const struct fault *fault)
     add_measure(lines, ",\"duration_ns\":", fault->duration, fault_has(fault, FIELD_DURATION));
     add_measure(lines, ",\"blocked_ns\":", fault->blocked, fault_has(fault, FIELD_BLOCKED));
     add_measure(lines, ",\"preempted_ns\":", fault->preempted, fault_has(fault, FIELD_PREEMPTED));
+    add_wait(lines, fault);
     add_memory(writer, fault);
     add_stack(writer, fault->stack);
     lines_add(lines, "}\n");

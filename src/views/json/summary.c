@@ -57,6 +57,30 @@ static void write_kinds(struct json *json, const struct summary *summary)
     json_close_object(json);
 }
 
+static void write_wait_causes(struct json *json, const struct summary *summary)
+{
+    if (!summary->has_wait_causes) {
+        json_string(json, "waited_for", NULL);
+        return;
+    }
+    json_open_object(json, "waited_for");
+    for (enum wait_cause cause = WAIT_DISK; cause < WAIT_CAUSE_COUNT; cause++) {
+        json_open_object(json, wait_causes[cause].name);
+        write_faults_weight(json, &summary->wait_causes[cause]);
+        json_close_object(json);
+    }
+    json_close_object(json);
+}
+
+static void write_filtered(struct json *json, const struct event *totals)
+{
+    bool is_filtered = event_has(totals, FIELD_FILTERED);
+    const char *place = totals->flags & EVENT_IN_KERNEL ? "kernel" : "recorder";
+    json_number(json, "filtered", totals->filtered);
+    json_string(json, "filtered_in", is_filtered ? place : NULL);
+    json_measure(json, "slower_than_ns", totals->threshold, is_filtered);
+}
+
 static void write_sections(struct json *json, const struct summary *summary, file_id file)
 {
     AUTO_VECTOR struct ranking sections = ranking_of_sections(summary, file);
@@ -109,9 +133,11 @@ static void write_faults(struct json *json, const struct summary *summary)
     json_open_object(json, "faults");
     write_faults_weight(json, &summary->faults.total);
     json_measure(json, "hidden", hidden, has_totals);
+    write_filtered(json, &summary->ledger.totals);
     json_measure(json, "running_ns", summary_running_time(summary), summary->has_waits);
     json_measure(json, "blocked_ns", summary->blocked, summary->has_waits);
     json_measure(json, "preempted_ns", summary->preempted, summary->has_waits);
+    write_wait_causes(json, summary);
     write_kinds(json, summary);
     write_memory(json, summary);
     write_code(json, summary);

@@ -94,6 +94,10 @@ static void add_details(struct lines *lines, const struct fault *fault)
         lines_add(lines, " preempted ");
         add_duration(lines, fault->preempted, 0);
     }
+    if (fault->wait) {
+        lines_add(lines, " waited for ");
+        lines_add(lines, wait_causes[fault->wait].label);
+    }
 }
 
 static void add_stack(struct fault_writer *writer, stack_id stack)

@@ -219,6 +219,11 @@ static void print_slowest(const struct summary *summary, const struct layout *la
     table_column(&table, "SLOWEST", COLUMN_NUMBER);
     table_column(&table, "AT", COLUMN_NUMBER);
     table_column(&table, "KIND", COLUMN_NAME);
+    bool has_waited = false;
+    for (size_t i = 0; i < summary->slowest_count; i++)
+        has_waited |= summary->slowest[i].wait != WAIT_NOTHING;
+    if (has_waited)
+        table_column(&table, "WAITED FOR", COLUMN_NAME);
     table_column(&table, "MEMORY", COLUMN_NAME);
     table_column(&table, "CODE", COLUMN_NAME);
 
@@ -230,6 +235,8 @@ static void print_slowest(const struct summary *summary, const struct layout *la
         table_cell(&table, "%s",
                    units_duration(clock_elapsed(tables->origin.start_time, fault->start)).text);
         table_cell(&table, "%s", fault_kinds[fault->kind].name);
+        if (has_waited)
+            table_cell(&table, "%s", wait_causes[fault->wait].label);
         add_place_cell(&table, tables, fault);
         add_code_cell(&table, tables, &code);
     }

@@ -31,6 +31,7 @@ static const struct {
     [FAULT_USERFAULT] = {"userfaultfd", "to be handled"},
     [FAULT_NUMA] = {"NUMA balancing", "to place pages"},
     [FAULT_POPULATE] = {"populating", "to fill mappings"},
+    [FAULT_REUSE] = {"write protection", "to lift it"},
     [FAULT_FAILED] = {"failures", "to fail"},
 };
 
@@ -72,6 +73,8 @@ static void print_totals(const struct summary *summary, FILE *out)
     uint64_t hidden;
     if (is_about_faults(summary) && ledger_hidden(&summary->ledger, &hidden) && hidden)
         fprintf(out, "   %s hidden", units_count(hidden).text);
+    if (event_has(&summary->ledger.totals, FIELD_FILTERED))
+        fprintf(out, "   %s filtered", units_count(summary->ledger.totals.filtered).text);
     fputc('\n', out);
 }
 
@@ -116,7 +119,8 @@ static void print_unseen_faults(const struct summary *summary, FILE *out)
 {
     uint64_t hidden;
     bool has_totals = ledger_hidden(&summary->ledger, &hidden);
-    bool are_many = hidden >= MANY_HIDDEN && matters(hidden, summary->ledger.completed);
+    bool are_many = hidden >= MANY_HIDDEN &&
+                    matters(hidden, summary->ledger.completed + summary->ledger.totals.filtered);
     if (are_many)
         fprintf(out,
                 "%s%s faults were hidden, as by MAP_POPULATE or mlock: their time is unmeasured.\n",
@@ -167,12 +171,22 @@ static void print_overhead(const struct summary *summary, FILE *out)
             call_graph == CALL_GRAPH_DWARF ? " For less, use --call-graph none." : "");
 }
 
+static void print_threshold(const struct event *totals, FILE *out)
+{
+    if (event_has(totals, FIELD_FILTERED))
+        fprintf(out, "Faults of up to %s were filtered in the %s.\n",
+                units_duration(totals->threshold).text,
+                totals->flags & EVENT_IN_KERNEL ? "kernel"
+                                                : "recorder. With root, BPF does it for less");
+}
+
 static void print_caveats(const struct summary *summary, FILE *out)
 {
     uint64_t lost = summary->ledger.lost;
     bool has_figures = summary->samples || summary->tables->spans.count;
     if (has_figures && filter_is_set(summary->filter.settings))
         fputs("Filters apply, but wall time, lost and hidden are those of the whole run.\n", out);
+    print_threshold(&summary->ledger.totals, out);
     if (summary->tables->origin.is_incomplete)
         fputs("The recording is incomplete: these figures cover only what could be read.\n", out);
     if (lost)
@@ -204,6 +218,8 @@ void verdict_print(const struct summary *summary, FILE *out)
         fputs("None of these faults has a duration, so they are ranked by count.\n", out);
     else if (!summary->samples && filter_is_set(summary->filter.settings))
         fputs("Nothing matches the filters.\n", out);
+    else if (!summary->samples && summary->ledger.totals.filtered)
+        fputs("No fault was slow enough to keep.\n", out);
     else if (!summary->samples)
         fputs("Nothing was recorded.\n", out);
     if (faults->timed && !findings_rank(summary)->count)

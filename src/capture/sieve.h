@@ -1,0 +1,32 @@
+// Sorts a live run's faults. Where it can, it has BPF follow each one, for its exact kind and what
+// it waited for. And it keeps those that are not slow enough out of the stream, and counts them: in
+// the kernel if it can, and otherwise here.
+#pragma once
+
+#include "capture/plan.h"
+#include "kernel/bpf_channel.h"
+
+struct sieve {
+    struct sink sink; // give it every event
+    struct sink *next;
+    uint64_t slower_than;
+    struct fault_watch *watch; // or NULL
+    uint64_t filtered_here;
+    bool has_sent_count;
+};
+
+void sieve_init(struct sieve *sieve, uint64_t slower_than, struct sink *next);
+void sieve_deinit(struct sieve *sieve);
+
+// Loads the programs, if they are of use and the kernel takes them. Call it before the plan's
+// events are opened, and then give it each of them at once, before a new thread can inherit it.
+void sieve_load(struct sieve *sieve, struct plan *plan);
+MUST_USE struct error *sieve_attach(struct sieve *sieve, enum channel_role role,
+                                    const struct opened *event);
+
+// Lets the programs talk to the decoder. `channel` is NULL if there is none.
+MUST_USE struct error *sieve_connect(struct sieve *sieve, const struct bpf_channel *channel,
+                                     struct decoder *decoder);
+
+// The count goes with the kernel's totals. This sends it alone if there were no final ones.
+MUST_USE struct error *sieve_finish(struct sieve *sieve, uint64_t time);

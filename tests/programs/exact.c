@@ -1,0 +1,106 @@
+// exact SCENARIO: plants faults whose kind, or whose wait, only the kernel's insides can tell.
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "plant.h"
+
+#define COUNT 48
+
+// The child has let go of the pages, which are still write-protected.
+static FRAME void plant_reuse(void)
+{
+    struct region region = region_anonymous("reuse", COUNT, MAP_POPULATE);
+    pid_t child = fork();
+    require(child >= 0, "fork");
+    if (child == 0)
+        _exit(0);
+    waitpid(child, NULL, 0);
+    write_pages(&region);
+}
+
+static FRAME void plant_after_read(void)
+{
+    struct region region = region_anonymous("after-read", COUNT, 0);
+    require(madvise(region.start, COUNT * region.stride, MADV_POPULATE_READ) == 0, "madvise");
+    write_pages(&region);
+}
+
+static void write_to_file(const char *name, int flags)
+{
+    int fd = file_create("planted.bin", region_file_size(COUNT));
+    struct region region = region_of_file(name, COUNT, fd, flags);
+    write_pages(&region);
+}
+
+static FRAME void plant_private_write(void)
+{
+    write_to_file("private-write", MAP_PRIVATE);
+}
+
+static FRAME void plant_shared_write(void)
+{
+    write_to_file("shared-write", MAP_SHARED);
+}
+
+// Pages that are being written out stay in the swap cache, until something needs their memory.
+static FRAME void plant_swap_cache(void)
+{
+    struct region region = region_anonymous("swap-cache", COUNT, MAP_POPULATE);
+    require(madvise(region.start, COUNT * region.stride, MADV_PAGEOUT) == 0, "madvise");
+    read_pages(&region);
+}
+
+static void *fork_until(void *is_done)
+{
+    while (!atomic_load((atomic_bool *)is_done)) {
+        if (fork() == 0)
+            _exit(0);
+        wait(NULL);
+    }
+    return NULL;
+}
+
+// fork() holds the lock, and that of every mapping, while it copies the page tables.
+static FRAME void plant_mmap_lock(void)
+{
+    struct region region = region_anonymous("mmap-lock", COUNT, 0);
+    region_anonymous("ballast", 8192, MAP_POPULATE);
+    atomic_bool is_done = false;
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, fork_until, &is_done) == 0, "pthread_create");
+    for (size_t i = 0; i < region.count; i++) {
+        ((volatile char *)region.start)[i * region.stride] = 1;
+        sleep_microseconds(200);
+    }
+    atomic_store(&is_done, true);
+    pthread_join(thread, NULL);
+    region_print(&region, 0);
+}
+
+// In a cgroup of 32 MiB, the file's pages have to make way.
+static FRAME void plant_reclaim(void)
+{
+    const size_t size = 24 << 20;
+    file_create("planted.bin", size);
+    struct region region = region_anonymous("reclaim", size / page_size(), 0);
+    write_pages(&region);
+}
+
+int main(int count, char **arguments)
+{
+    static const struct scenario scenarios[] = {
+        {"reuse", plant_reuse},
+        {"after-read", plant_after_read},
+        {"private-write", plant_private_write},
+        {"shared-write", plant_shared_write},
+        {"swap-cache", plant_swap_cache},
+        {"mmap-lock", plant_mmap_lock},
+        {"reclaim", plant_reclaim},
+    };
+    RUN_SCENARIO(scenarios, arguments);
+    return 0;
+}

@@ -1,0 +1,59 @@
+"""The kinds and waits that take fentry. The two kernels name their functions differently."""
+
+from collections import Counter
+
+import pytest
+
+from harness import Recording
+
+KINDS = {"cow": "cow", "reuse": "reuse", "after-read": "anon", "private-write": "cow",
+         "shared-write": "file-write", "held": "userfault", "swap-cache": "swap"}
+EVERY_KIND = ("kinds cow; held 3 20000; for name in reuse after-read private-write shared-write "
+              "swap-cache; do exact $name; done")
+
+
+@pytest.fixture
+def with_swap(guest):
+    guest.as_root("mkswap /dev/vdb && swapon /dev/vdb")
+    yield guest
+    guest.as_root("swapoff /dev/vdb")
+
+
+def touches(run, name):
+    return [fault for fault in run.faults_in(run.planted(name)) if fault.kind != "populate"]
+
+
+def test_kinds_that_perf_cannot_tell_apart(with_swap):
+    run = with_swap.run("sh", "-c", EVERY_KIND)
+    found = {name: Counter(fault.kind for fault in touches(run, name)) for name in KINDS}
+    assert found == {name: {kind: run.planted(name).count} for name, kind in KINDS.items()}
+    assert not all(fault.major for fault in touches(run, "swap-cache"))
+    assert {fault.waited_for for fault in touches(run, "held")} == {"none"}
+    assert all("main" in fault.stack for fault in touches(run, "reuse"))
+
+
+def test_what_faults_waited_for(guest):
+    guest.as_root("cd /sys/fs/cgroup; mkdir -p tight; echo 32M >tight/memory.max")
+    run = guest.run("sh", "-c", "kinds file-read; exact mmap-lock; "
+                    "echo $$ >/sys/fs/cgroup/tight/cgroup.procs; exec exact reclaim",
+                    flags=["--call-graph", "none"])
+    totals = run.summary["faults"]["waited_for"]
+    for name, cause in {"file-read": "disk", "mmap-lock": "mmap-lock", "reclaim": "reclaim"}.items():
+        assert {fault.waited_for for fault in touches(run, name)} - {"none"} == {cause}
+        waited = [fault for fault in run.faults if fault.waited_for == cause]
+        assert totals[cause]["count"] == len(waited)
+        assert totals[cause]["time_ns"] == sum(f.duration_ns - f.preempted_ns for f in waited)
+    assert " waited for the mmap lock\n" in run.text("trace")
+    assert "WAITED FOR" in run.screen
+
+
+def test_slow_faults_on_the_whole_machine(guest):
+    output = guest.sh("pfprof run -a --slower-than 20ms -- "
+                      "sh -c 'storm 1 5000 0 >/dev/null; held 3 40000'").stdout
+    run = Recording(guest, output=output)
+    for fault in run.exact_faults("held"):
+        assert fault.kind == "userfault" and fault.stack[:2] == ["time_write", "main"]
+        assert fault.duration_ns >= 40_000_000
+    faults = run.summary["faults"]
+    assert faults["filtered_in"] == "kernel" and 5000 <= faults["filtered"] < 6500
+    assert faults["hidden"] < 100
