@@ -5,6 +5,7 @@
 
 #define FAULT_AROUND (64 * KIB) // what one fault maps, if it is cached
 #define LARGEST_FOLIO (2 * MIB)
+#define READAHEAD_REACH (4 * MIB)
 #define LEAST_STEPS 4
 
 uint64_t file_pages_page_size(const struct tables *tables)
@@ -41,6 +42,18 @@ static bool note_step(struct file_pages *file, thread_id thread, uint64_t number
     return went_onward;
 }
 
+// Of a sequential read, only the first fault need be major. The minor ones after it start the
+// readahead, make room for it and sleep when they catch up. They count while some do sleep.
+static bool involves_reading(struct read_streak *streak, const struct fault *fault, uint64_t offset,
+                             bool went_onward)
+{
+    if (fault->flags & EVENT_MAJOR || (streak->has_begun && went_onward && fault->blocked)) {
+        *streak = (struct read_streak){true, offset, offset + READAHEAD_REACH};
+        return true;
+    }
+    return offset > streak->from && offset < streak->until;
+}
+
 enum page_touch file_pages_add(struct file_pages *file, const struct fault *fault,
                                const struct tables *tables)
 {
@@ -56,11 +69,10 @@ enum page_touch file_pages_add(struct file_pages *file, const struct fault *faul
     }
     struct file_page *page = place ? &file->pages.items[place - 1] : vector_last(&file->pages);
 
-    // A thread that catches up with readahead sleeps in a fault that the kernel may call minor.
-    bool awaited_readahead = file->was_read && !place && went_onward && fault->blocked;
-    if (!(fault->flags & EVENT_MAJOR) && !awaited_readahead)
+    if (!went_onward)
+        file->first_reads.until = file->rereads.until = 0;
+    if (!involves_reading(place ? &file->rereads : &file->first_reads, fault, offset, went_onward))
         return TOUCH_CACHED;
-    file->was_read = true;
 
     // Every thread that waits for one read takes a major fault.
     if (place && fault->start >= page->since) {

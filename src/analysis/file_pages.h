@@ -20,6 +20,13 @@ struct file_page {
     uint32_t rereads;
 };
 
+// The offsets that readahead is taken to be bringing in.
+struct read_streak {
+    bool has_begun;
+    uint64_t from;
+    uint64_t until;
+};
+
 // Zeroed, it is empty. It grows with the pages, and not with the faults.
 struct file_pages {
     VECTOR(struct file_page) pages; // in the order of their first touch
@@ -27,7 +34,8 @@ struct file_pages {
     struct map last_by_thread;
     uint64_t steps; // from a thread's fault to its next, on another page
     uint64_t onward_steps;
-    bool was_read;
+    struct read_streak first_reads;
+    struct read_streak rereads;
 };
 
 enum page_touch {

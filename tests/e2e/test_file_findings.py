@@ -64,13 +64,13 @@ def test_bytes_read_are_the_kernels_and_include_readahead(pfprof):
 
 def test_waits_for_readahead_count_though_the_kernel_calls_them_minor(pfprof):
     run = run_mapped(pfprof, "in-order-with-readahead")
-    waits = [fault for fault in run.trace("--file", "mapped.bin")
-             if fault.major or fault.blocked_ns]
+    faults = run.trace("--file", "mapped.bin")
+    waits = [fault for fault in faults if fault.major or fault.blocked_ns]
     finding = findings_on(run).get("cold-file")
     if not finding:
         pytest.skip("this disk is too fast to matter")
     assert finding["pattern"] == "sequential"
-    assert finding["faults"] == len(waits) >= run.planted("pass").major
+    assert len(faults) >= finding["faults"] >= len(waits) >= run.planted("pass").major
     assert list(findings_on(run)) == ["cold-file"]
 
 

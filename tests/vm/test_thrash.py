@@ -18,5 +18,8 @@ def test_passes_over_a_32_mib_file_under_a_limit(new_guest, setting, limit):
         return
     (finding,) = found
     assert finding["memory_limit"] == limit
-    assert 0 < finding["faults"] <= sum(one.major for one in run.all_planted("pass"))
+    # With readahead few of the faults are major, so the witness is what the passes read.
+    assert finding["bytes_read"] >= sum(one.bytes_read for one in later) >= 32 << 20
+    offsets = [fault.offset for fault in run.trace("--file", "mapped.bin")]
+    assert 0 < finding["faults"] <= len(offsets) - len(set(offsets))
     assert finding["stack"][:3] == ["read_places", "passes", "main"]
