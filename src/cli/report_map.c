@@ -4,9 +4,15 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/tui_recording.h"
 #include "views/json/file_map.h"
 #include "views/text/file_map.h"
+
+static bool may_use_colour(void)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(no_colour && no_colour[0]) && terminal &&
+           strcmp(terminal, "dumb") != 0;
+}
 
 struct error *report_map(struct reader_settings *settings, const struct invocation *invocation,
                          bool is_plain)
@@ -29,7 +35,7 @@ struct error *report_map(struct reader_settings *settings, const struct invocati
     TRY(outputs_open(&settings->json, NULL, stdout, &outputs));
     struct map_style style = {
         .has_utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
-        .has_colour = !is_plain && tui_recording_is_possible(),
+        .has_colour = !is_plain && may_use_colour(),
     };
     if (outputs.text.stream)
         file_maps_print(&maps, style, outputs.text.stream);

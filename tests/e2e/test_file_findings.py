@@ -191,3 +191,16 @@ def test_cold_refuses_what_it_cannot_evict(pfprof, path, cause):
     message = only_line(pfprof("run", "--cold", path, "touch", "ran", status=125).stderr)
     assert path in message and cause in message
     assert not (pfprof.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_the_map_is_text_on_a_terminal_too(pfprof, no_color):
+    run_mapped(pfprof, "in-order")
+    ours, theirs = os.openpty()
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+        pfprof("report", "--file", "mapped.bin", "--map", stdout=terminal,
+               env={"TERM": "xterm", "NO_COLOR": no_color})
+        text = b""
+        while b"to a row" not in text:
+            text += screen.read(4096)
+    assert ("\033[31m█".encode() in text) == (b"\033" in text) == (not no_color)
