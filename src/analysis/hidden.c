@@ -9,6 +9,7 @@ static void note_fault(struct hidden *hidden, const struct event *event)
     uint32_t count = (uint32_t)event_period(event);
     hidden->seen[class] += count;
     size_t slot = hidden->fault_events++ % HIDDEN_RECENT;
+    hidden->recent[slot].start = event_start(event);
     hidden->recent[slot].time = event->time;
     hidden->recent[slot].count = count;
     hidden->recent[slot].class = class;
@@ -31,7 +32,7 @@ static void note_reading(struct hidden *hidden, const struct event *event)
         reading.least[class] = reading.most[class] =
             (int64_t)(counted[class] & UINT64_MAX >> 2) - hidden->seen[class];
 
-    // Faults that came while it was taken may or may not be in it.
+    // Faults that came while it was taken may or may not be in it. One for a mark can come late.
     for (uint64_t age = 1; age <= hidden->fault_events; age++) {
         if (age > HIDDEN_RECENT) {
             reading.kind = reading.kind == TOTALS_BASELINE ? TOTALS_BASELINE : TOTALS_AT_LEAST;
@@ -41,8 +42,15 @@ static void note_reading(struct hidden *hidden, const struct event *event)
         if (hidden->recent[slot].time < reading.start)
             break;
         reading.most[hidden->recent[slot].class] += hidden->recent[slot].count;
+        if (hidden->recent[slot].start >= reading.end)
+            reading.least[hidden->recent[slot].class] += hidden->recent[slot].count;
     }
+
     vector_push(&hidden->readings, reading);
+    struct hidden_reading *place = vector_last(&hidden->readings);
+    for (; place > hidden->readings.items && place[-1].end > reading.end; place--)
+        place[0] = place[-1];
+    *place = reading;
 }
 
 void hidden_note(struct hidden *hidden, const struct event *event)
@@ -95,8 +103,11 @@ static uint64_t time_of_reaching(const struct hidden *hidden, enum fault_class c
     return until;
 }
 
-struct hidden_bounds hidden_between(const struct hidden *hidden, uint64_t from, uint64_t until)
+struct hidden_bounds hidden_in_window(const struct hidden *hidden, const struct filter *filter)
 {
+    uint64_t start = filter->tables->origin.start_time;
+    uint64_t from = start + filter->from;
+    uint64_t until = start + MIN(filter->until, UINT64_MAX - start);
     struct hidden_bounds bounds = {HIDDEN_BOUNDED};
     for (enum fault_class class = 0; class < CLASS_COUNT; class ++) {
         struct range first = range_at(hidden, class, from);
@@ -105,7 +116,7 @@ struct hidden_bounds hidden_between(const struct hidden *hidden, uint64_t from, 
             return (struct hidden_bounds){HIDDEN_NO_TOTALS};
         if (last.most < last.least || last.most < first.least)
             return (struct hidden_bounds){HIDDEN_UNBALANCED};
-        if (!from)
+        if (!filter->from)
             first.most = MAX(first.least, 0);
         bounds.most[class] = (uint64_t)(last.most - first.least);
         bounds.least[class] = last.least > first.most ? (uint64_t)(last.least - first.most) : 0;

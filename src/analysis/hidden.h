@@ -4,8 +4,7 @@
 // readings, and each of those takes time in which more faults come. So the answers are bounds.
 #pragma once
 
-#include "base/vector.h"
-#include "model/event.h"
+#include "analysis/filter.h"
 
 enum fault_class {
     CLASS_MINOR,
@@ -27,9 +26,10 @@ struct hidden_reading {
 // A zeroed one is empty.
 struct hidden {
     int64_t seen[CLASS_COUNT];
-    VECTOR(struct hidden_reading) readings;
+    VECTOR(struct hidden_reading) readings; // in the order of their ends
     uint64_t fault_events;
     struct {
+        uint64_t start;
         uint64_t time;
         uint32_t count;
         uint32_t class;
@@ -52,6 +52,6 @@ struct hidden_bounds {
     uint64_t over_by; // the time by which the last of them had ended
 };
 
-// Times are those of events, or 0 and UINT64_MAX for the ends of the run. Lost records, and faults
+// Only the filter's window matters, and it must have begun. Lost records, and faults
 // that were kept out of the recording, look hidden too.
-struct hidden_bounds hidden_between(const struct hidden *hidden, uint64_t from, uint64_t until);
+struct hidden_bounds hidden_in_window(const struct hidden *hidden, const struct filter *filter);

@@ -82,7 +82,8 @@ static void doubt_sight(struct ruling *ruling, const struct budget *budget)
         doubt(ruling, "escaped", "%s/%d could not be watched after its exec, as with setuid",
               tables_string(budget->tables, thread->comm), thread->pid);
     if (budget->ledger.totals.flags & EVENT_OUTLIVED && window_end(budget) == UINT64_MAX)
-        doubt(ruling, "outlived", "the command left processes running, which were not watched on");
+        doubt(ruling, "outlived",
+              "the command left processes running, and they were watched no further");
 }
 
 // A hidden fault has no thread, kind, file or duration, so it may match any filter on those, and
@@ -91,8 +92,7 @@ static struct hidden_bounds matching_hidden(const struct budget *budget)
 {
     const struct filter *filter = &budget->filter;
     const struct filter_settings *settings = filter->settings;
-    uint64_t from = filter->from ? budget->tables->origin.start_time + filter->from : 0;
-    struct hidden_bounds bounds = hidden_between(&budget->hidden, from, window_end(budget));
+    struct hidden_bounds bounds = hidden_in_window(&budget->hidden, filter);
     bool is_narrowed = settings->pids.count || settings->tids.count || settings->comms ||
                        settings->kinds || settings->file || settings->slower_than;
     if (is_narrowed || budget->ledger.lost || budget->ledger.totals.filtered || budget->is_sampled)

@@ -80,6 +80,8 @@ static struct error *take(struct sink *sink, const struct event *event)
 {
     struct summary *summary = CONTAINER_OF(sink, struct summary, sink);
     ledger_note(&summary->ledger, event);
+    if (summary->filter.settings->after.is_set || summary->filter.settings->before.is_set)
+        hidden_note(&summary->hidden, event);
     return sink_take(&summary->filter.sink, event);
 }
 
@@ -99,6 +101,7 @@ struct summary *summary_new(struct tables *tables, const struct filter_settings 
 void summary_free(struct summary *summary)
 {
     filter_deinit(&summary->filter);
+    hidden_deinit(&summary->hidden);
     findings_free(summary->findings);
     spans_deinit(&summary->spans);
     vector_each (source, &summary->sources)
@@ -116,6 +119,17 @@ void summary_free(struct summary *summary)
 uint64_t summary_wall_time(const struct summary *summary)
 {
     return clock_elapsed(summary->tables->origin.start_time, summary->ledger.end_time);
+}
+
+bool summary_hidden_in_window(const struct summary *summary, uint64_t *least, uint64_t *most)
+{
+    const struct filter *filter = &summary->filter;
+    if (filter->from >= filter->until || summary->ledger.lost || summary->ledger.totals.filtered)
+        return false;
+    struct hidden_bounds bounds = hidden_in_window(&summary->hidden, filter);
+    *least = bounds.least[CLASS_MINOR] + bounds.least[CLASS_MAJOR];
+    *most = bounds.most[CLASS_MINOR] + bounds.most[CLASS_MAJOR];
+    return bounds.state == HIDDEN_BOUNDED;
 }
 
 uint64_t summary_running_time(const struct summary *summary)

@@ -4,6 +4,7 @@
 #include "analysis/fault.h"
 #include "analysis/filter.h"
 #include "analysis/findings/findings.h"
+#include "analysis/hidden.h"
 #include "analysis/ledger.h"
 #include "analysis/spans.h"
 #include "analysis/stalls.h"
@@ -35,6 +36,7 @@ struct summary {
     struct sink sink; // ids must last for as long as the summary does
     struct tables *tables;
     struct ledger ledger;
+    struct hidden hidden; // empty unless the filter has a window
     struct filter filter;
     struct sink matched;
 
@@ -66,6 +68,10 @@ void summary_free(struct summary *summary);
 DEFINE_AUTO(summary)
 
 uint64_t summary_wall_time(const struct summary *summary);
+
+// Bounds on the faults that were hidden between --after and --before. False without either, or if
+// the recording does not tell.
+bool summary_hidden_in_window(const struct summary *summary, uint64_t *least, uint64_t *most);
 
 // The time in faults that was spent on a CPU.
 uint64_t summary_running_time(const struct summary *summary);

@@ -181,13 +181,13 @@ static struct error *begin(struct capture *capture)
     if (capture->target.kind != TARGET_COMMAND) {
         enable_events(capture, false);
         // The baseline after, and the totals before: a fault at the edge is never called hidden.
-        totals_begin(&capture->totals);
+        totals_begin(&capture->totals, capture->decoder);
         learn_existing_tasks(capture);
     }
     if (capture->supervisor.child.pid)
         TRY(child_release(&capture->supervisor.child));
     if (capture->target.kind == TARGET_COMMAND)
-        totals_begin(&capture->totals);
+        totals_begin(&capture->totals, capture->decoder);
     capture->target.running_command = capture->supervisor.child.pid;
     return decoder_tick(capture->decoder, origin->start_time);
 }

@@ -10,6 +10,10 @@
 
 static const uint64_t LEAST_INTERVAL = 20 * MILLISECOND;
 static const uint64_t INTERVALS_PER_COST = 100;
+enum {
+    MOST_WAITING_MARKS = 16,
+    FEW_TASKS = 8, // which are worth a reading out of turn
+};
 
 static bool is_command(const struct totals_sender *sender)
 {
@@ -41,8 +45,9 @@ static void add_memory_limit(struct event *reading, const struct target *target)
         event_set(reading, FIELD_MEMORY_LIMIT, limit);
 }
 
-void totals_begin(struct totals_sender *sender)
+void totals_begin(struct totals_sender *sender, const struct decoder *decoder)
 {
+    sender->decoder = decoder;
     const struct target *target = sender->target;
     uint64_t start = clock_now();
     if (is_command(sender)) {
@@ -88,6 +93,39 @@ void totals_step(struct totals_sender *sender)
     add_memory_limit(&sender->pending, sender->target);
 }
 
+// Other processes add what they had reached by the last reading.
+static struct error *send_at_mark(struct totals_sender *sender, const struct counted_mark *mark,
+                                  enum totals_kind kind)
+{
+    struct totals sum = mark->totals;
+    totals_add(&sum, &sender->settled_reaped);
+    vector_each (task, &sender->tasks) {
+        // The parent of one that has exited may have its counts by now.
+        if (task->id != mark->pid && !task->has_exited)
+            totals_add(&sum, &task->settled);
+    }
+    totals_subtract(&sum, &sender->baseline);
+    struct event reading = reading_of(&sum, kind, mark->start, mark->end);
+    return sink_take(sender->sink, &reading);
+}
+
+// The counts of a process that has not run since a mark, such as the shell that waits for the
+// program, are still those that it had then.
+static struct error *complete_marks(struct totals_sender *sender, const struct event *reading)
+{
+    vector_each (mark, &sender->marks) {
+        bool is_exact = sender->is_pending_whole && reading->kind == TOTALS_INTERIM &&
+                        decoder_others_slept_since(sender->decoder, mark->pid,
+                                                   MIN(mark->start, event_start(reading)));
+        vector_each (task, &sender->tasks)
+            is_exact &= task->id == mark->pid || !task->has_exited;
+        if (is_exact)
+            TRY(send_at_mark(sender, mark, TOTALS_INTERIM));
+    }
+    sender->marks.count = 0;
+    return NULL;
+}
+
 static struct error *settle(struct totals_sender *sender)
 {
     size_t kept = 0;
@@ -100,6 +138,7 @@ static struct error *settle(struct totals_sender *sender)
     sender->settled_reaped = sender->pending_reaped;
     struct event reading = sender->pending;
     sender->pending.type = 0;
+    TRY(complete_marks(sender, &reading));
     return sender->is_pending_whole ? sink_take(sender->sink, &reading) : NULL;
 }
 
@@ -122,23 +161,19 @@ static void note_task(struct totals_sender *sender, const struct event *event)
     }
 }
 
-// Of other processes we know only what they had reached by the last reading.
-static struct error *send_at_mark(struct totals_sender *sender, const struct event *mark)
+static struct error *take_mark(struct totals_sender *sender, const struct event *event)
 {
-    int pid = sender->tables->threads.items[mark->thread].pid;
-    struct totals sum = {mark->minor_faults, mark->major_faults};
-    totals_add(&sum, &sender->settled_reaped);
-    enum totals_kind kind = TOTALS_INTERIM;
-    vector_each (task, &sender->tasks) {
-        if (task->id == pid)
-            continue;
-        kind = TOTALS_AT_LEAST;
-        if (!task->has_exited) // or its parent may have its counts by now
-            totals_add(&sum, &task->settled);
+    struct counted_mark mark = {sender->tables->threads.items[event->thread].pid,
+                                event_start(event),
+                                event->time,
+                                {event->minor_faults, event->major_faults}};
+    bool is_alone = sender->tasks.count == 1 && sender->tasks.items[0].id == mark.pid;
+    if (!is_alone && sender->marks.count < MOST_WAITING_MARKS) {
+        vector_push(&sender->marks, mark);
+        if (sender->tasks.count <= FEW_TASKS)
+            sender->next_reading = 0;
     }
-    totals_subtract(&sum, &sender->baseline);
-    struct event reading = reading_of(&sum, kind, event_start(mark), mark->time);
-    return sink_take(sender->sink, &reading);
+    return send_at_mark(sender, &mark, is_alone ? TOTALS_INTERIM : TOTALS_AT_LEAST);
 }
 
 struct error *totals_pass(struct totals_sender *sender, const struct event *event)
@@ -151,7 +186,7 @@ struct error *totals_pass(struct totals_sender *sender, const struct event *even
     if (event->type == EVENT_TASK)
         note_task(sender, event);
     bool has_counts = event->type == EVENT_MARK && event_has(event, FIELD_MINOR_FAULTS);
-    return has_counts ? send_at_mark(sender, event) : NULL;
+    return has_counts ? take_mark(sender, event) : NULL;
 }
 
 bool totals_read_final(struct totals_sender *sender, struct event *out)
@@ -185,4 +220,5 @@ bool totals_read_final(struct totals_sender *sender, struct event *out)
 void totals_deinit(struct totals_sender *sender)
 {
     vector_deinit(&sender->tasks);
+    vector_deinit(&sender->marks);
 }

@@ -1,6 +1,7 @@
 // Sends the kernel's own counts for a live run's target: at its end, at marks, and as it goes.
 #pragma once
 
+#include "decode/decoder.h"
 #include "kernel/child.h"
 #include "kernel/target.h"
 #include "model/event.h"
@@ -15,6 +16,14 @@ struct counted_task {
     struct totals settled; // from the last one that the stream has passed
 };
 
+// The counts that one process brought along.
+struct counted_mark {
+    int pid;
+    uint64_t start;
+    uint64_t end;
+    struct totals totals;
+};
+
 // Set the first six fields, and zero the rest.
 struct totals_sender {
     const struct target *target;
@@ -24,6 +33,7 @@ struct totals_sender {
     bool is_traced;     // which spoils a command's totals. It may be set at any time.
     bool wants_interim; // and not only the final totals
 
+    const struct decoder *decoder;
     bool has_baseline;
     struct totals baseline;
     VECTOR(struct counted_task) tasks; // parents come before their children
@@ -31,11 +41,12 @@ struct totals_sender {
     bool is_pending_whole;             // no process came or went while it was taken
     struct totals pending_reaped;      // by us, as for a task
     struct totals settled_reaped;
+    VECTOR(struct counted_mark) marks; // that wait for the counts of other processes
     uint64_t next_reading;
 };
 
 // Call it once the events are enabled, or the command has run exec.
-void totals_begin(struct totals_sender *sender);
+void totals_begin(struct totals_sender *sender, const struct decoder *decoder);
 
 // Takes a reading if one is due. They get at most a hundredth of our time.
 void totals_step(struct totals_sender *sender);

@@ -244,6 +244,17 @@ struct error *decoder_next_segment(struct decoder *decoder)
     return NULL;
 }
 
+bool decoder_others_slept_since(const struct decoder *decoder, int32_t pid, uint64_t time)
+{
+    map_each (entry, &decoder->tasks.by_tid) {
+        const struct task *task = entry->pointer;
+        uint64_t last_ran = task->exit_time ? task->exit_time : task->switch_out_time;
+        if (task->process->pid != pid && (!last_ran || last_ran > time))
+            return false;
+    }
+    return true;
+}
+
 size_t decoder_object_count(const struct decoder *decoder)
 {
     return decoder->objects.all.count;

@@ -117,5 +117,8 @@ MUST_USE struct error *decoder_finish(struct decoder *decoder, uint64_t time);
 // Ends the segment, and frees what no living process maps.
 MUST_USE struct error *decoder_next_segment(struct decoder *decoder);
 
+// Whether every task outside process `pid` has been off the CPU since `time`, or had exited.
+bool decoder_others_slept_since(const struct decoder *decoder, int32_t pid, uint64_t time);
+
 // How many objects it holds, each of which may keep a file open.
 size_t decoder_object_count(const struct decoder *decoder);

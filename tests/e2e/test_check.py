@@ -109,6 +109,25 @@ def test_a_wrapper_hides_nothing(as_user):
     check(as_user, *NONE_WHEN_WARM, "--", "sh", "-c", "budget populate; true", status=3)
 
 
+def test_a_wrapper_that_sleeps_blurs_nothing(as_user):
+    passes(as_user, *NONE_WHEN_WARM, "--before", "done", "--",
+           "sh", "-c", "budget populate-around; true")
+
+
+def test_faults_of_another_thread_count(as_user):
+    worst = broken(as_user, *NONE_WHEN_WARM, "--", "budget", "in-thread")["offenders"][0]
+    assert worst["tid"] != worst["pid"] and worst["stack"][0] == "touch"
+
+
+def test_the_summary_places_hidden_faults_too(as_user):
+    as_user.run("budget", "populate-late")
+    for window, count in [(("--after", "warm", "--before", "done"), 0),
+                          (("--after", "done"), PAGES)]:
+        faults = as_user.json("summary", *window)["faults"]
+        assert faults["window_hidden_least"] == faults["window_hidden_most"] == count
+    assert f"in this window: {PAGES}." in as_user("summary", "--after", "done").stdout
+
+
 def test_windows_of_time(as_user):
     as_user.run("budget", "populate-slowly")
     (mark,) = as_user.json("summary")["marks"]
@@ -158,15 +177,25 @@ def test_a_recording_of_something_else(as_user):
     assert "no-faults" in doubts(as_user, *GENEROUS)
 
 
+def test_faults_without_durations(as_user):
+    as_user.run("budget", "fail")
+    passes(as_user, "--after", "warm", "--max-faults", "1")
+    assert doubts(as_user, "--after", "warm", "--max-single", "1ns") == {"no-durations"}
+
+
+def test_a_recording_of_slow_faults_alone(as_each):
+    as_each.run("budget", "leak", flags=("--slower-than", "1s"))
+    assert "filtered" in doubts(as_each, *NONE_WHEN_WARM)
+
+
 def test_a_run_without_totals(as_user):
     assert doubts(as_user, *GENEROUS, "--no-inherit", "--", "true") == {"no-totals"}
 
 
 @pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
-def test_perfs_faults_have_no_totals_or_durations(as_user):
-    as_user.execute("perf", "record", "-N", "-o", "perf.data", "-e", "minor-faults", "-c", "1",
-                    "-d", "--", "true")
-    assert "no-durations" in doubts(as_user, "-i", "perf.data", "--max-single", "1us")
+def test_perfs_recordings_have_no_totals(as_user):
+    as_user.execute("perf", "record", "-N", "-o", "perf.data", "-c", "1", "-d",
+                    "-e", "page-faults,minor-faults,major-faults", "--", "true")
     assert "no-totals" in doubts(as_user, "-i", "perf.data", *GENEROUS)
 
 

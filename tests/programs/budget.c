@@ -1,5 +1,6 @@
 // Programs for `pfprof check`. Most warm up, mark "warm", and then do what they are named for.
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -83,10 +84,45 @@ static void populate_slowly(void)
     map_pages(MAP_POPULATE);
 }
 
+// Whatever started it has time to fall asleep, and stays so for a while.
+static void populate_around(void)
+{
+    usleep(200000);
+    populate_late();
+    usleep(400000);
+}
+
 static void idle(void)
 {
     warm_up();
     usleep(600000);
+}
+
+static void *touch_in_thread(void *pages)
+{
+    touch(pages, PAGES);
+    return NULL;
+}
+
+static void in_thread(void)
+{
+    pthread_t thread;
+    warm_up();
+    require(pthread_create(&thread, NULL, touch_in_thread, map_pages(0)) == 0, "pthread_create");
+    pthread_join(thread, NULL);
+}
+
+static void leave(int signal)
+{
+    _exit(0);
+}
+
+static void fail(void)
+{
+    char *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, leave);
+    warm_up();
+    touch(forbidden, 1);
 }
 
 static void in_read(void)
@@ -125,7 +161,7 @@ static void daemonize(void)
     }
 }
 
-// Populates some memory for each line that it is sent.
+// Populates some memory for each byte that it is sent.
 static void serve(void)
 {
     do {
@@ -155,7 +191,10 @@ int main(int count, char **arguments)
         {"populate", populate},
         {"populate-late", populate_late},
         {"populate-slowly", populate_slowly},
+        {"populate-around", populate_around},
         {"idle", idle},
+        {"in-thread", in_thread},
+        {"fail", fail},
         {"in-read", in_read},
         {"in-child", in_child},
         {"unwaited", unwaited},

@@ -133,6 +133,12 @@ static void write_faults(struct json *json, const struct summary *summary)
     json_open_object(json, "faults");
     write_faults_weight(json, &summary->faults.total);
     json_measure(json, "hidden", hidden, has_totals);
+    uint64_t least;
+    uint64_t most;
+    if (summary_hidden_in_window(summary, &least, &most)) {
+        json_number(json, "window_hidden_least", least);
+        json_number(json, "window_hidden_most", most);
+    }
     write_filtered(json, &summary->ledger.totals);
     json_measure(json, "running_ns", summary_running_time(summary), summary->has_waits);
     json_measure(json, "blocked_ns", summary->blocked, summary->has_waits);

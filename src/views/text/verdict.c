@@ -186,6 +186,11 @@ static void print_caveats(const struct summary *summary, FILE *out)
     bool has_figures = summary->samples || summary->tables->spans.count;
     if (has_figures && filter_is_set(summary->filter.settings))
         fputs("Filters apply, but wall time, lost and hidden are those of the whole run.\n", out);
+    uint64_t least;
+    uint64_t most;
+    if (is_about_faults(summary) && summary_hidden_in_window(summary, &least, &most))
+        fprintf(out, "Hidden faults in this window: %s%s%s.\n", units_count(least).text,
+                least < most ? " to " : "", least < most ? units_count(most).text : "");
     print_threshold(&summary->ledger.totals, out);
     if (summary->tables->origin.is_incomplete)
         fputs("The recording is incomplete: these figures cover only what could be read.\n", out);
