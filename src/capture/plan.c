@@ -94,6 +94,7 @@ static void plan_reports(const struct planner *planner, source_id source)
     struct plan *plan = planner->plan;
     struct perf_event_attr attributes = fault_attributes(planner, PERF_COUNT_SW_BPF_OUTPUT);
     plan->wants_reports = true;
+    plan->slower_than = planner->settings->slower_than;
     plan->report_stacks = attributes;
     ask_for_stacks(planner, &plan->report_stacks);
     plan->report_stacks.exclude_callchain_kernel = 1;

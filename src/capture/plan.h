@@ -31,6 +31,7 @@ struct plan {
 
     // What the privileged layer opens, if it can.
     bool wants_reports;
+    uint64_t slower_than; // as in the settings
     struct channel reports;
     struct perf_event_attr report_stacks; // laid out as the stacks of faults are
 };

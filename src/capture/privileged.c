@@ -32,7 +32,7 @@ static struct error *start(struct privileged *layer, const struct plan *plan,
                          plan->stack_layout ? &plan->report_stacks : NULL));
     TRY(connect_lane(&layer->channel.reports, readers, LANE_MAIN));
     TRY(connect_lane(&layer->channel.stacks, readers, LANE_STACKS));
-    return calls_open(&layer->channel, &layer->calls);
+    return calls_open(&layer->channel, plan->slower_than, &layer->calls);
 }
 
 struct privileged *privileged_start(const struct plan *plan, const struct target *target,

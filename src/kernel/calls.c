@@ -79,7 +79,8 @@ static struct error *count_seen_faults(struct opened *events, uint64_t config,
     return NULL;
 }
 
-struct error *calls_open(const struct bpf_channel *channel, struct calls **out)
+struct error *calls_open(const struct bpf_channel *channel, uint64_t slower_than,
+                         struct calls **out)
 {
     const struct target *target = channel->target;
     AUTO(calls) struct calls *calls = NEW(struct calls);
@@ -88,6 +89,7 @@ struct error *calls_open(const struct bpf_channel *channel, struct calls **out)
         return error_from_errno("cannot open the system call programs");
     programs->rodata->rules = host_rules;
     programs->rodata->rules.page_size = (__u64)getpagesize();
+    programs->rodata->rules.slower_than = slower_than;
     TRY(bpf_target_configure(programs->obj, target));
     if (calls_bpf__load(programs))
         return error_from_errno("cannot load the system call programs");

@@ -79,6 +79,13 @@ def test_the_count_comes_without_the_kernels_totals(as_each):
     assert "No fault was slow enough" in run.screen
 
 
+def test_a_slow_populate_is_kept_with_its_stack(as_root):
+    run = run_in_kernel(as_root, "exact", "mmap-lock", flags=["--slower-than", "1ms"])
+    ballast = max(run.faults, key=lambda fault: fault.count)
+    assert (ballast.kind, ballast.count) == ("populate", 8192)
+    assert "plant_mmap_lock" in ballast.stack
+
+
 def test_nothing_is_filtered_unless_asked(pfprof):
     run = pfprof.run("true")
     assert run.summary["faults"]["filtered"] == 0 and "filtered" not in run.screen

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -90,6 +91,21 @@ static FRAME void plant_reclaim(void)
     write_pages(&region);
 }
 
+// For guests only: takes nearly all of the machine's memory, and keeps a page in every MiB.
+static FRAME void plant_compaction(void)
+{
+    const size_t spare = 48 << 20, piece = 1 << 20;
+    struct sysinfo machine;
+    require(sysinfo(&machine) == 0 && machine.freeram > spare, "sysinfo");
+    require_or_skip(machine.totalram < (size_t)2 << 30, "this machine is too large to fill");
+    size_t pieces = (machine.freeram - spare) / piece;
+    char *ballast = region_anonymous("ballast", pieces * piece / page_size(), MAP_POPULATE).start;
+    for (size_t i = 0; i < pieces; i++)
+        require(madvise(ballast + i * piece, piece - page_size(), MADV_DONTNEED) == 0, "madvise");
+    struct region region = region_huge("compaction", COUNT);
+    write_pages(&region);
+}
+
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
@@ -100,6 +116,7 @@ int main(int count, char **arguments)
         {"swap-cache", plant_swap_cache},
         {"mmap-lock", plant_mmap_lock},
         {"reclaim", plant_reclaim},
+        {"compaction", plant_compaction},
     };
     RUN_SCENARIO(scenarios, arguments);
     return 0;

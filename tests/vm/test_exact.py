@@ -47,6 +47,11 @@ def test_what_faults_waited_for(guest):
     assert "WAITED FOR" in run.screen
 
 
+def test_a_huge_page_in_fragmented_memory(new_guest):
+    run = new_guest.run("exact", "compaction", flags=["--call-graph", "none"])
+    assert "compaction" in {fault.waited_for for fault in touches(run, "compaction")}
+
+
 def test_slow_faults_on_the_whole_machine(guest):
     output = guest.sh("pfprof run -a --slower-than 20ms -- "
                       "sh -c 'storm 1 5000 0 >/dev/null; held 3 40000'").stdout

@@ -106,7 +106,7 @@ int on_call(__u64 *context)
     if (call->shape == SHAPE_BRK)
         call->arguments[1] = task->mm->brk;
     // Now, so that it comes before the kernel's record of the child.
-    call->is_fork = is_fork(call);
+    call->is_fork = !rules.slower_than && is_fork(call);
     if (call->is_fork)
         channel_send(context, &(struct report){REPORT_FORK, 0}, sizeof(struct report), true);
     call->start = bpf_ktime_get_ns();
@@ -156,7 +156,8 @@ static __always_inline void report_populated(void *context, const struct task_st
         .address = populated_address(call, result),
         .waits_for_more = call->shape < SHAPE_MEMORY,
     };
-    channel_send(context, &populated.report, sizeof(populated), true);
+    channel_send(context, &populated.report, sizeof(populated),
+                 populated.duration > rules.slower_than);
 }
 
 static __always_inline bool gives_back(int advice)
@@ -212,7 +213,7 @@ static __always_inline void report_release(void *context, const struct task_stru
 {
     struct release_report release = {.report.tag = REPORT_RELEASE,
                                      .unreported = thread->unreported};
-    if (!find_release(&thread->call, result, &release))
+    if (rules.slower_than || !find_release(&thread->call, result, &release))
         return;
     if (!may_report_release(task, thread)) {
         thread->unreported++;

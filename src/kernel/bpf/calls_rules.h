@@ -30,4 +30,5 @@ struct calls_rules {
     __u64 mode_mask; // a 64-bit task has `native_mode` in these bits; others have other numbers
     __u64 native_mode;
     __u64 page_size;
+    __u64 slower_than; // if not 0, only populating is reported, and with a stack only if slower
 };

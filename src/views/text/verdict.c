@@ -227,7 +227,7 @@ void verdict_print(const struct summary *summary, FILE *out)
         fputs("No fault was slow enough to keep.\n", out);
     else if (!summary->samples)
         fputs("Nothing was recorded.\n", out);
-    if (faults->timed && !findings_rank(summary)->count)
+    if (faults->timed && !summary->ledger.totals.filtered && !findings_rank(summary)->count)
         fputs("Found nothing to fix: no known cause of needless faults took much time.\n", out);
     print_caveats(summary, out);
 }
