@@ -38,7 +38,8 @@ def test_what_faults_waited_for(guest):
                     "echo $$ >/sys/fs/cgroup/tight/cgroup.procs; exec exact reclaim",
                     flags=["--call-graph", "none"])
     totals = run.summary["faults"]["waited_for"]
-    for name, cause in {"file-read": "disk", "mmap-lock": "mmap-lock", "reclaim": "reclaim"}.items():
+    causes = {"file-read": "disk", "mmap-lock": "mmap-lock", "reclaim": "reclaim"}
+    for name, cause in causes.items():
         assert {fault.waited_for for fault in touches(run, name)} - {"none"} == {cause}
         waited = [fault for fault in run.faults if fault.waited_for == cause]
         assert totals[cause]["count"] == len(waited)
