@@ -49,9 +49,9 @@ static void doubt_recording(struct ruling *ruling, const struct budget *budget)
         doubt(ruling, "no-faults", "page faults were not recorded; 'pfprof run' records them");
     else if (fault_sources > 1 || budget->is_sampled || ledger->throttles)
         doubt(ruling, "sampled", "faults were not recorded once each, as 'pfprof run' does");
-    if (ledger->totals.filtered)
-        doubt(ruling, "filtered", "--slower-than kept %s faults out of the recording",
-              units_count(ledger->totals.filtered).text);
+    // Even if its count is 0, as that leaves out the faults that failed.
+    if (event_has(&ledger->totals, FIELD_FILTERED))
+        doubt(ruling, "filtered", "the recording was made with --slower-than, and lacks faults");
     if (budget->filter.settings->slower_than && budget->has_untimed)
         doubt(ruling, "no-durations", "some faults have no duration for --slower-than to go by");
 }
