@@ -6,6 +6,7 @@ sources += files(
   'distribution.c',
   'file_map.c',
   'file_pages.c',
+  'callees.c',
   'filter.c',
   'findings/cold_file.c',
   'findings/dirty_file.c',

@@ -197,26 +197,6 @@ void counting_deinit(struct counting *counting)
     supervisor_deinit(&counting->supervisor);
 }
 
-static bool is_any_alive(const struct id_list *tids)
-{
-    vector_each (tid, tids) {
-        AUTO_FREE char *status = file_read_text("/proc/%d/task/%d/status", *tid, *tid);
-        if (status && !strstr(status, "\nState:\tZ"))
-            return true;
-    }
-    return false;
-}
-
-// An event without a ring always polls as hung up, so only /proc can tell.
-static bool has_target_ended(struct target *target)
-{
-    if ((target->kind != TARGET_PROCESSES && target->kind != TARGET_THREADS) ||
-        is_any_alive(&target->tids))
-        return false;
-    target_rescan(target);
-    return !is_any_alive(&target->tids);
-}
-
 bool counting_wait(struct counting *counting, uint64_t time)
 {
     struct supervisor *supervisor = &counting->supervisor;
@@ -225,7 +205,7 @@ bool counting_wait(struct counting *counting, uint64_t time)
     for (;;) {
         uint64_t left = MIN(clock_elapsed(clock_now(), wake), longest);
         supervisor_wait(supervisor, -1, (int)howmany(left, MILLISECOND));
-        if (supervisor_is_done(supervisor) || has_target_ended(&counting->target))
+        if (supervisor_is_done(supervisor) || target_has_ended(&counting->target))
             return false;
         if (clock_now() >= time)
             return true;

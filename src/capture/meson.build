@@ -1,6 +1,7 @@
 sources += files(
   'capture.c',
   'counting.c',
+  'graphing.c',
   'host.c',
   'location.c',
   'location_search.c',

@@ -1,3 +1,4 @@
+#include "cli/graph.h"
 #include "cli/reader.h"
 #include "cli/recorder.h"
 #include "cli/span_options.h"
@@ -11,6 +12,8 @@ struct settings {
     VECTOR(struct span_request) requests;
     const char *binary; // the latest -x
     const char *first_binary;
+    bool wants_graph;
+    uint64_t depth;
 };
 
 static struct error *complete_requests(struct settings *settings)
@@ -33,12 +36,28 @@ static void print_notice(void *context, const char *line)
     reader_notice("%s", line);
 }
 
+static struct error *graph(struct settings *settings, struct invocation *invocation)
+{
+    const struct recorder_settings *recorder = &settings->recorder;
+    const struct span_settings *spans = &recorder->capture.spans;
+    if (settings->requests.count != 1 || !settings->requests.items[0].function)
+        return error_usage("--graph takes one --function kernel:NAME");
+    if (recorder->output || spans->events.count || spans->method)
+        return error_usage("--graph takes no -o, -e or --method: it prints the tracer's tree");
+    return graph_run(settings->requests.items[0].function, settings->depth,
+                     &recorder->capture.target, &recorder->json, recorder->is_quiet, invocation);
+}
+
 static struct error *measure(struct settings *settings, struct invocation *invocation)
 {
     struct capture_settings *capture = &settings->recorder.capture;
     TRY(complete_requests(settings));
     if (!live_has_target(&capture->target, invocation))
         return error_usage("delta needs a command, or one of -p, -t, -a, -C and -G");
+    if (settings->wants_graph)
+        return graph(settings, invocation);
+    if (settings->depth)
+        return error_usage("--depth is for --graph");
     capture->skips_faults = capture->stacks.is_chosen = true;
     capture->spans.notice = print_notice;
     if (!capture->ring_size)
@@ -103,6 +122,10 @@ static const struct option_row rows[] = {
     {'f', "function", "NAME", "a span from a function's entry to each of its exits",
      option_function},
     {'x', "exec", "BINARY", "the file that holds the locations after it", option_binary},
+    {0, "graph", NULL, "the tree of callees inside a kernel function", option_flag,
+     offsetof(struct settings, wants_graph)},
+    {0, "depth", "N", "with --graph, only this many levels of them", option_positive,
+     offsetof(struct settings, depth)},
     {'o', "output", "FILE", "the recording to write (default: pfprof-delta.data)", option_text,
      AT(output)},
     {0},

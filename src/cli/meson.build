@@ -9,6 +9,7 @@ sources += files(
   'doctor.c',
   'event_options.c',
   'filter_options.c',
+  'graph.c',
   'help.c',
   'list.c',
   'live.c',

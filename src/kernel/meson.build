@@ -13,7 +13,7 @@ sources += files(
   'events.c',
   'generic_events.c',
   'event_open.c', 'features.c',
-  'guardian.c',
+  'function_graph.c', 'graph_reader.c', 'guardian.c',
   'memory_limit.c',
   'opened.c',
   'page_cache.c',

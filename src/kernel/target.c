@@ -148,6 +148,25 @@ struct error *target_init(struct target *target, const struct target_settings *s
     return NULL;
 }
 
+static bool is_any_alive(const struct id_list *tids)
+{
+    vector_each (tid, tids) {
+        AUTO_FREE char *status = file_read_text("/proc/%d/task/%d/status", *tid, *tid);
+        if (status && !strstr(status, "\nState:\tZ"))
+            return true;
+    }
+    return false;
+}
+
+bool target_has_ended(struct target *target)
+{
+    if ((target->kind != TARGET_PROCESSES && target->kind != TARGET_THREADS) ||
+        is_any_alive(&target->tids))
+        return false;
+    target_rescan(target);
+    return !is_any_alive(&target->tids);
+}
+
 void target_deinit(struct target *target)
 {
     if (target->kind == TARGET_CGROUP && target->cgroup_fd >= 0)

@@ -56,6 +56,9 @@ static inline bool target_has_whole_cpus(const struct target *target)
 // Lists the threads of TARGET_PROCESSES afresh. True if any is new.
 bool target_rescan(struct target *target);
 
+// Whether attached tasks have all exited, by /proc: an event without a ring cannot tell.
+bool target_has_ended(struct target *target);
+
 // The kernel's counts since some fixed time. False where it keeps none for such a target, or a
 // task has gone and taken them along. A command's come from child_totals().
 bool target_read_totals(const struct target *target, struct totals *out);

@@ -13,7 +13,7 @@ import image
 from harness import Pfprof
 from sandbox import BUILD, CommandFailed
 
-TIMEOUT = 240
+TIMEOUT = 120
 DISK_SIZE = 256 << 20
 # With a thread for each CPU, QEMU can run stale code while the kernel patches itself, and panic.
 ACCELERATOR = "tcg,thread=single"

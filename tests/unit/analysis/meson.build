@@ -1,1 +1,1 @@
-units += ['counts', 'fault_queue', 'filter', 'findings', 'names', 'recent', 'report', 'spans', 'summary']
+units += ['callees', 'counts', 'fault_queue', 'filter', 'findings', 'names', 'recent', 'report', 'spans', 'summary']

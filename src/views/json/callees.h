@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/callees.h"
+
+// The whole tree, with nothing folded.
+void json_write_callees(FILE *out, const struct callees *callees);

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/callees.h"
+
+// The tree, with its small branches folded, and notes on how far to trust it.
+void text_write_callees(FILE *out, const struct callees *callees);
