@@ -92,3 +92,11 @@ def test_a_timeout_ends_a_command(pfprof):
     result = pfprof("run", "--timeout", "300ms", "--", "sleep", "600", status=None)
     assert result.returncode in (0, 128 + signal.SIGTERM)
     assert Recording(pfprof).summary["complete"]
+
+
+def test_the_filter_for_slow_faults_reaches_new_threads_and_children(as_each):
+    with waiting(as_each) as target:
+        run = record_to_the_end(as_each, target, "-p", target.pid, "--slower-than", "1ns")
+    for name in ("old-thread", "new-thread", "new-child"):
+        assert all(fault.duration_ns > 0 for fault in run.exact_faults(name))
+        assert run.stack_of(name)[:2] == ["write_pages", "work"]

@@ -1,6 +1,7 @@
 // exact SCENARIO: plants faults whose kind, or whose wait, only the kernel's insides can tell.
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
@@ -55,6 +56,14 @@ static FRAME void plant_swap_cache(void)
     read_pages(&region);
 }
 
+// MAP_POPULATE would act before huge pages are ruled out.
+static char *fill_small_pages(size_t pages)
+{
+    char *start = region_anonymous("ballast", pages, 0).start;
+    require(madvise(start, pages * page_size(), MADV_POPULATE_WRITE) == 0, "madvise");
+    return start;
+}
+
 static void *fork_until(void *is_done)
 {
     while (!atomic_load((atomic_bool *)is_done)) {
@@ -69,7 +78,7 @@ static void *fork_until(void *is_done)
 static FRAME void plant_mmap_lock(void)
 {
     struct region region = region_anonymous("mmap-lock", COUNT, 0);
-    region_anonymous("ballast", 8192, MAP_POPULATE);
+    fill_small_pages(8192);
     atomic_bool is_done = false;
     pthread_t thread;
     require(pthread_create(&thread, NULL, fork_until, &is_done) == 0, "pthread_create");
@@ -91,19 +100,46 @@ static FRAME void plant_reclaim(void)
     write_pages(&region);
 }
 
-// For guests only: takes nearly all of the machine's memory, and keeps a page in every MiB.
+// For guests only: takes nearly all of the machine's memory, and gives half back in small pieces.
 static FRAME void plant_compaction(void)
 {
-    const size_t spare = 48 << 20, piece = 1 << 20;
+    const size_t spare = 48 << 20, piece = 128 << 10;
     struct sysinfo machine;
     require(sysinfo(&machine) == 0 && machine.freeram > spare, "sysinfo");
     require_or_skip(machine.totalram < (size_t)2 << 30, "this machine is too large to fill");
     size_t pieces = (machine.freeram - spare) / piece;
-    char *ballast = region_anonymous("ballast", pieces * piece / page_size(), MAP_POPULATE).start;
+    char *ballast = fill_small_pages(pieces * piece / page_size());
     for (size_t i = 0; i < pieces; i++)
-        require(madvise(ballast + i * piece, piece - page_size(), MADV_DONTNEED) == 0, "madvise");
+        require(madvise(ballast + i * piece, piece / 2, MADV_DONTNEED) == 0, "madvise");
     struct region region = region_huge("compaction", COUNT);
     write_pages(&region);
+}
+
+static void move_to(int cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    require(sched_setaffinity(0, sizeof(set), &set) == 0, "sched_setaffinity");
+}
+
+// Where CPUs 0 and 1 are on different nodes. The kernel scans a task after a second of its CPU
+// time.
+static FRAME void plant_numa(void)
+{
+    move_to(0);
+    struct region region = region_anonymous("numa", COUNT, MAP_POPULATE);
+    move_to(1);
+    uint64_t deadline = now() + UINT64_C(20000000000);
+    for (long faults = 0; faults < COUNT / 2 && now() < deadline;) {
+        for (uint64_t until = now() + 200000000; now() < until;)
+            continue;
+        long before = faults_so_far();
+        for (size_t i = 0; i < COUNT; i++)
+            (void)((volatile char *)region.start)[i * region.stride];
+        faults = faults_so_far() - before;
+    }
+    region_print(&region, 0);
 }
 
 int main(int count, char **arguments)
@@ -117,6 +153,7 @@ int main(int count, char **arguments)
         {"mmap-lock", plant_mmap_lock},
         {"reclaim", plant_reclaim},
         {"compaction", plant_compaction},
+        {"numa", plant_numa},
     };
     RUN_SCENARIO(scenarios, arguments);
     return 0;

@@ -1,6 +1,7 @@
 """Each fixture gives a `GuestPfprof` for root, in an empty folder. A guest boots once, and tests
 put back what they change in it, apart from perf_event_paranoid."""
 
+import dataclasses
 import os
 
 import pytest
@@ -9,9 +10,14 @@ pytest.register_assert_rewrite("counting", "harness")
 
 from guest import AARCH64, X86_64, Guest, GuestPfprof  # noqa: E402
 
+TWO_NODES = "".join(f" -object memory-backend-ram,id=m{node},size=512M"
+                    f" -numa node,memdev=m{node},cpus={node}" for node in (0, 1))
+
 KERNELS = {
     "6.1": (X86_64, "linux-image-cloud-amd64"),
     "6.12": (X86_64, "linux-image-6.12-cloud-amd64"),
+    "numa": (dataclasses.replace(X86_64, options=X86_64.options + TWO_NODES),
+             "linux-image-6.12-cloud-amd64"),
     "aarch64": (AARCH64, "linux-image-cloud-arm64"),
 }
 

@@ -32,11 +32,11 @@ def test_kinds_that_perf_cannot_tell_apart(with_swap):
     assert all("main" in fault.stack for fault in touches(run, "reuse"))
 
 
-def test_what_faults_waited_for(guest):
-    guest.as_root("cd /sys/fs/cgroup; mkdir -p tight; echo 32M >tight/memory.max")
-    run = guest.run("sh", "-c", "kinds file-read; exact mmap-lock; "
-                    "echo $$ >/sys/fs/cgroup/tight/cgroup.procs; exec exact reclaim",
-                    flags=["--call-graph", "none"])
+def test_what_faults_waited_for(new_guest):
+    new_guest.as_root("cd /sys/fs/cgroup; mkdir -p tight; echo 32M >tight/memory.max")
+    run = new_guest.run("sh", "-c", "kinds file-read; exact mmap-lock; "
+                        "echo $$ >/sys/fs/cgroup/tight/cgroup.procs; exec exact reclaim",
+                        flags=["--call-graph", "none"])
     totals = run.summary["faults"]["waited_for"]
     causes = {"file-read": "disk", "mmap-lock": "mmap-lock", "reclaim": "reclaim"}
     for name, cause in causes.items():
@@ -51,6 +51,13 @@ def test_what_faults_waited_for(guest):
 def test_a_huge_page_in_fragmented_memory(new_guest):
     run = new_guest.run("exact", "compaction", flags=["--call-graph", "none"])
     assert "compaction" in {fault.waited_for for fault in touches(run, "compaction")}
+
+
+def test_hinting_faults_on_two_nodes(boot):
+    guest = boot("numa")
+    guest.sysctl("kernel.numa_balancing", 1)
+    run = guest.run("exact", "numa", flags=["--call-graph", "none"])
+    assert {fault.kind for fault in touches(run, "numa")} == {"numa"}
 
 
 def test_slow_faults_on_the_whole_machine(guest):
