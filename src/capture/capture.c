@@ -230,14 +230,14 @@ static struct error *start(struct capture *capture)
     TRY(plan_init(&capture->plan, settings, &capture->target, capture->tables));
     TRY(readers_open(&capture->target.cpus, &capture->plan, settings->ring_size,
                      &capture->readers));
-    sieve_load(&capture->sieve, &capture->plan);
-    TRY(open_events(capture));
     start_decoder(capture);
-    TRY(connect_events(capture));
     capture->privileged =
         privileged_start(&capture->plan, &capture->target, capture->readers, capture->merge);
     capture->tables->origin.has_bpf = capture->privileged;
-    TRY(sieve_connect(&capture->sieve, privileged_channel(capture->privileged), capture->decoder));
+    sieve_load(&capture->sieve, &capture->plan, privileged_channel(capture->privileged),
+               capture->decoder);
+    TRY(open_events(capture));
+    TRY(connect_events(capture));
     TRY(readers_start(capture->readers));
     if (settings->spans.requests.count) {
         TRY(start_meter(capture));

@@ -40,12 +40,17 @@ void sieve_deinit(struct sieve *sieve)
     fault_watch_free(TAKE(sieve->watch));
 }
 
-void sieve_load(struct sieve *sieve, struct plan *plan)
+void sieve_load(struct sieve *sieve, struct plan *plan, const struct bpf_channel *channel,
+                struct decoder *decoder)
 {
-    if (!plan->wants_reports || (!sieve->slower_than && !fault_watch_has_fentry()))
+    if (!channel || (!sieve->slower_than && !fault_watch_has_fentry()))
         return;
-    error_free(fault_watch_open(sieve->slower_than, &sieve->watch));
-    if (!sieve->watch || !sieve->slower_than)
+    error_free(fault_watch_open(channel, sieve->slower_than, &sieve->watch));
+    if (!sieve->watch)
+        return;
+    decoder_expect_notes(decoder, fault_watch_signs(sieve->watch),
+                         fault_watch_sees_waits(sieve->watch));
+    if (!sieve->slower_than)
         return;
     // The programs time the waits themselves, and a service switches far more often than it stalls.
     vector_each (event, &plan->events)
@@ -57,18 +62,6 @@ struct error *sieve_attach(struct sieve *sieve, enum channel_role role, const st
     if (!sieve->watch || role == CHANNEL_SAMPLES)
         return NULL;
     return fault_watch_attach(sieve->watch, event, role == CHANNEL_FAULT_ENTRY);
-}
-
-struct error *sieve_connect(struct sieve *sieve, const struct bpf_channel *channel,
-                            struct decoder *decoder)
-{
-    struct fault_watch *watch = sieve->watch;
-    if (watch && !channel && sieve->slower_than)
-        return error_new("BPF cannot report slow faults on this kernel. Try --no-bpf");
-    if (!watch || !channel)
-        return NULL;
-    decoder_expect_notes(decoder, fault_watch_signs(watch), fault_watch_sees_waits(watch));
-    return fault_watch_connect(watch, channel);
 }
 
 struct error *sieve_finish(struct sieve *sieve, uint64_t time)

@@ -18,15 +18,12 @@ struct sieve {
 void sieve_init(struct sieve *sieve, uint64_t slower_than, struct sink *next);
 void sieve_deinit(struct sieve *sieve);
 
-// Loads the programs, if they are of use and the kernel takes them. Call it before the plan's
-// events are opened, and then give it each of them at once, before a new thread can inherit it.
-void sieve_load(struct sieve *sieve, struct plan *plan);
+// Loads the programs, if they are of use, there is a `channel`, and the kernel takes them. Then
+// open the plan's events, and attach each at once, before a new thread can inherit it.
+void sieve_load(struct sieve *sieve, struct plan *plan, const struct bpf_channel *channel,
+                struct decoder *decoder);
 MUST_USE struct error *sieve_attach(struct sieve *sieve, enum channel_role role,
                                     const struct opened *event);
-
-// Lets the programs talk to the decoder. `channel` is NULL if there is none.
-MUST_USE struct error *sieve_connect(struct sieve *sieve, const struct bpf_channel *channel,
-                                     struct decoder *decoder);
 
 // The count goes with the kernel's totals. This sends it alone if there were no final ones.
 MUST_USE struct error *sieve_finish(struct sieve *sieve, uint64_t time);

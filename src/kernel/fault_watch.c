@@ -7,7 +7,6 @@
 
 #include "base/fault_note.h"
 #include "base/memory.h"
-#include "kernel/bpf_support.h"
 #include "kernel/bpf_target.h"
 
 // Last, since it uses our types.
@@ -57,7 +56,8 @@ static void attach_hooks(const struct bpf_object_skeleton *skeleton)
     }
 }
 
-static struct error *load(uint64_t slower_than, bool has_fentry, struct fault_watch **out)
+static struct error *load(const struct bpf_channel *channel, uint64_t slower_than, bool has_fentry,
+                          struct fault_watch **out)
 {
     AUTO(fault_watch) struct fault_watch *watch = NEW(struct fault_watch);
     struct faults_bpf *programs = watch->programs = faults_bpf__open();
@@ -69,6 +69,7 @@ static struct error *load(uint64_t slower_than, bool has_fentry, struct fault_wa
     leave_out_missing_hooks(programs->obj, has_fentry);
     if (faults_bpf__load(programs))
         return error_from_errno("cannot load the BPF programs for faults");
+    TRY(bpf_channel_connect(channel, programs->obj));
     attach_hooks(programs->skeleton);
     if (!programs->links.on_switch)
         return error_new("cannot follow context switches with BPF");
@@ -76,15 +77,15 @@ static struct error *load(uint64_t slower_than, bool has_fentry, struct fault_wa
     return NULL;
 }
 
-struct error *fault_watch_open(uint64_t slower_than, struct fault_watch **out)
+struct error *fault_watch_open(const struct bpf_channel *channel, uint64_t slower_than,
+                               struct fault_watch **out)
 {
-    TRY(bpf_support_check());
     bool has_fentry = fault_watch_has_fentry();
-    struct error *error = load(slower_than, has_fentry, out);
+    struct error *error = load(channel, slower_than, has_fentry, out);
     if (!error || !has_fentry || !slower_than)
         return error;
     error_free(error); // the filter can do without them
-    return load(slower_than, false, out);
+    return load(channel, slower_than, false, out);
 }
 
 void fault_watch_free(struct fault_watch *watch)
@@ -104,11 +105,6 @@ struct error *fault_watch_attach(struct fault_watch *watch, const struct opened 
             return error_from_errno("cannot put a BPF program on the page-fault events");
     }
     return NULL;
-}
-
-struct error *fault_watch_connect(struct fault_watch *watch, const struct bpf_channel *channel)
-{
-    return bpf_channel_connect(channel, watch->programs->obj);
 }
 
 uint32_t fault_watch_signs(const struct fault_watch *watch)

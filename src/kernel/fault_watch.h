@@ -13,16 +13,14 @@ struct fault_watch;
 bool fault_watch_has_fentry(void);
 
 // Faults that take no more than `slower_than` will leave no record. With 0, all do.
-MUST_USE struct error *fault_watch_open(uint64_t slower_than, struct fault_watch **out);
+MUST_USE struct error *fault_watch_open(const struct bpf_channel *channel, uint64_t slower_than,
+                                        struct fault_watch **out);
 void fault_watch_free(struct fault_watch *watch);
 DEFINE_AUTO(fault_watch)
 
 // Takes charge of an event that reports faults' entries, or their completions.
 MUST_USE struct error *fault_watch_attach(struct fault_watch *watch, const struct opened *event,
                                           bool is_entry);
-
-MUST_USE struct error *fault_watch_connect(struct fault_watch *watch,
-                                           const struct bpf_channel *channel);
 
 // The fault_sign bits that this kernel can give, so that their absence means something too.
 uint32_t fault_watch_signs(const struct fault_watch *watch);
