@@ -70,3 +70,11 @@ def test_slow_faults_on_the_whole_machine(guest):
     faults = run.summary["faults"]
     assert faults["filtered_in"] == "kernel" and 5000 <= faults["filtered"] < 6500
     assert faults["hidden"] < 100
+
+
+def test_the_filter_where_fentry_cannot_attach(arm_guest):
+    run = arm_guest.run("kinds", "anon", flags=["--slower-than", "1ns"])
+    assert run.summary["faults"]["filtered_in"] == "kernel"
+    assert {fault.kind for fault in run.exact_faults("anon")} == {"anon"}
+    assert all(fault.duration_ns > 0 for fault in run.exact_faults("anon"))
+    assert "main" in run.stack_of("anon")

@@ -66,7 +66,7 @@ static __always_inline __u64 unpreempted(const struct thread *thread)
     return bpf_ktime_get_ns() - thread->note.preempted;
 }
 
-// Linux 6.3 and later fill in the sample before they ask us about it.
+// Newer kernels fill in the sample before they ask us about it. Linux 6.1 does not.
 static __always_inline bool has_page(const void *context)
 {
     const struct perf_sample_data *data =
