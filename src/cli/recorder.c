@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/summary.h"
@@ -30,6 +31,8 @@ struct error *recorder_run(const struct recorder_settings *settings, struct invo
     // The summary is of the recording as read back, which keeps the recorder's memory flat. Only
     // where there is nothing to read back is it gathered live.
     AUTO(tables) struct tables *live_tables = tables_new();
+    vector_each (label, &settings->labels)
+        vector_push(&live_tables->origin.labels, memory_string(*label));
     AUTO(summary) struct summary *live = summary_new(live_tables, NULL);
     struct live_recording recording = {settings->output, wants_summary ? &live->sink : NULL};
     TRY(cold_evict(&settings->cold));
@@ -50,9 +53,24 @@ void recorder_settings_deinit(struct recorder_settings *settings)
 {
     target_settings_deinit(&settings->capture.target);
     vector_deinit(&settings->cold);
+    vector_deinit(&settings->labels);
     event_list_deinit(&settings->capture.sampling.events);
     vector_deinit(&settings->capture.spans.requests);
     vector_deinit(&settings->capture.spans.events);
+}
+
+static struct error *option_label(const char *text, void *member)
+{
+    label_list *labels = member;
+    size_t key = strcspn(text, "=");
+    if (!key || !text[key])
+        return error_usage("'%s' is not KEY=VALUE, as in service=search", text);
+    vector_each (label, labels) {
+        if (strncmp(*label, text, key + 1) == 0)
+            return error_usage("'%.*s' is given twice", (int)key, text);
+    }
+    vector_push(labels, text);
+    return NULL;
 }
 
 #define AT(member) offsetof(struct recorder_settings, member)
@@ -64,6 +82,8 @@ static const struct option_row rows[] = {
      AT(capture.ring_size)},
     {0, "all-cgroups", NULL, "note each sample's cgroup, for report --sort cgroup", option_flag,
      AT(capture.wants_cgroups)},
+    {0, "label", "KEY=VALUE", "note this in the recording and its exports; may be repeated",
+     option_label, AT(labels)},
     {0, "json", "[FILE]", "the summary as JSON, in FILE or in place of the text", option_json,
      AT(json)},
     {'q', "quiet", NULL, "print nothing but errors", option_flag, AT(is_quiet)},

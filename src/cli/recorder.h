@@ -5,10 +5,13 @@
 #include "cli/live.h"
 #include "cli/output.h"
 
+typedef VECTOR(const char *) label_list; // each KEY=VALUE
+
 struct recorder_settings {
     struct capture_settings capture;
     cold_paths cold;
     const char *output;
+    label_list labels;
     struct json_choice json;
     bool is_quiet;
 };

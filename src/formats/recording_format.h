@@ -68,6 +68,7 @@ enum origin_tag {
     ORIGIN_CALL_GRAPH,
     ORIGIN_SEES_KERNEL,
     ORIGIN_HAS_BPF,
+    ORIGIN_LABEL,
 };
 
 // An event starts with a mask. This bit says that a presence mask follows, and the bit above it

@@ -252,6 +252,10 @@ static void read_origin_field(struct origin *origin, uint64_t tag, struct cursor
     case ORIGIN_COMMAND_WORD:
         vector_push(&origin->command, copy_text(text));
         break;
+    case ORIGIN_LABEL:
+        if (text.size && memchr(text.data, '=', strnlen((const char *)text.data, text.size)))
+            vector_push(&origin->labels, copy_text(text));
+        break;
     case ORIGIN_CPU_COUNT:
         origin->cpu_count = number <= CPU_LIMIT ? number : 0;
         break;

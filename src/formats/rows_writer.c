@@ -168,6 +168,8 @@ static void encode_origin(struct buffer *body, const struct origin *origin)
     put_number(body, ORIGIN_CALL_GRAPH, origin->call_graph);
     put_number(body, ORIGIN_SEES_KERNEL, origin->sees_kernel);
     put_number(body, ORIGIN_HAS_BPF, origin->has_bpf);
+    vector_each (label, &origin->labels)
+        put_text(body, ORIGIN_LABEL, *label);
 }
 
 static void encode_source(struct buffer *body, size_t id, const struct source *source)

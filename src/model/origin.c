@@ -15,6 +15,7 @@ void origin_deinit(struct origin *origin)
     free(origin->directory);
     free_texts(&origin->arguments);
     free_texts(&origin->command);
+    free_texts(&origin->labels);
     free_texts(&origin->warnings);
     *origin = (struct origin){0};
 }

@@ -24,6 +24,7 @@ struct origin {
     char *directory;
     VECTOR(char *) arguments; // the profiler's own command line
     VECTOR(char *) command;   // what it started and followed; empty when it attached
+    VECTOR(char *) labels;    // each KEY=VALUE, from --label
     uint64_t cpu_count;
     uint64_t page_size;
     enum call_graph call_graph;
