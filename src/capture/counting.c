@@ -202,14 +202,15 @@ bool counting_wait(struct counting *counting, uint64_t time)
     struct supervisor *supervisor = &counting->supervisor;
     uint64_t longest = counting->target.pids.count ? 20 * MILLISECOND : 60 * SECOND;
     uint64_t wake = supervisor->deadline ? MIN(time, supervisor->deadline) : time;
-    for (;;) {
+    while (!supervisor_is_done(supervisor)) {
         uint64_t left = MIN(clock_elapsed(clock_now(), wake), longest);
         supervisor_wait(supervisor, -1, (int)howmany(left, MILLISECOND));
-        if (supervisor_is_done(supervisor) || target_has_ended(&counting->target))
+        if (target_has_ended(&counting->target))
             return false;
         if (clock_now() >= time)
-            return true;
+            return !supervisor_is_done(supervisor);
     }
+    return false;
 }
 
 static struct reading read_opened(const struct opened *opened, size_t cpu_index)

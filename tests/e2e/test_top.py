@@ -168,7 +168,7 @@ def test_the_command_keeps_off_the_terminal(pfprof):
     pfprof.write("talk", "echo to-out; echo to-err >&2; read key || echo no-keys\n"
                          "(echo to-tty >/dev/tty) 2>/dev/null; touch said\n"
                          "until [ -e go ]; do sleep 0.05; done; exit 7")
-    with terminal(pfprof, rows=50) as screen:
+    with terminal(pfprof, rows=80) as screen:
         screen.run("pfprof", "top", "--", "sh", "talk")
         screen.wait_until((pfprof.folder / "said").exists)
         assert "to-" not in screen.wait_for(r"^ +\d+\.\d%").string

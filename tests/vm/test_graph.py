@@ -56,7 +56,9 @@ def test_nothing_outlives_a_kill(old_guest):
     second = guest.sh(f"""
         sleep 200 & target=$!
         {GRAPH} kernel:find_vma --depth 2 -p $target & first=$!
-        until ls -l /proc/$first/fd | grep -q trace_pipe_raw; do kill -0 $first || exit; sleep .2; done
+        until ls -l /proc/$first/fd | grep -q trace_pipe_raw; do
+            kill -0 $first || exit; sleep .2
+        done
         {GRAPH} kernel:find_vma -- true
         kill -9 $first $target
         while grep -qs '(pf-guardian) [^Z]' /proc/[0-9]*/stat; do sleep .1; done""")
