@@ -16,7 +16,7 @@ $(BUILD)/build.ninja:
 	meson setup $(BUILD)
 
 with-tests: $(BUILD)/build.ninja
-	meson configure $(BUILD) -Dtests=true
+	test -d $(BUILD)/tests || meson configure $(BUILD) -Dtests=true
 	ninja -C $(BUILD)
 
 demo: packages-build packages-demo all

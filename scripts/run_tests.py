@@ -1,10 +1,11 @@
 """Usage: run_tests.py BUILD SUITE...
 
 Runs suites of tests, each a folder of tests/, and counts their cases together. The count is the
-last line printed, and is left in BUILD/test-totals.txt.
+last line printed, and also goes to the file that PFPROF_TOTALS names.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -64,7 +65,7 @@ def run_named(build: Path, suite: str) -> Counter[str]:
 def main(build: Path, suites: list[str]) -> int:
     totals = sum((run_named(build, suite) for suite in suites), Counter())
     line = ", ".join(f"{totals[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
-    (build / "test-totals.txt").write_text(line + "\n")
+    Path(os.environ.get("PFPROF_TOTALS", os.devnull)).write_text(line + "\n")
     print(line)
     return 1 if totals["failed"] else 0
 
