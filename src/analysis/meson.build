@@ -10,7 +10,6 @@ sources += files(
   'filter.c',
   'findings/cold_file.c',
   'findings/dirty_file.c',
-  'findings/file_toll.c',
   'findings/finding.c',
   'findings/findings.c',
   'findings/fork_cow.c',

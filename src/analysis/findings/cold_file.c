@@ -1,6 +1,6 @@
 // Files that were not in memory when the program first touched them.
 #include "analysis/file_pages.h"
-#include "analysis/findings/file_toll.h"
+#include "analysis/findings/suspects.h"
 #include "analysis/summary.h"
 #include "base/memory.h"
 #include "base/units.h"
@@ -10,7 +10,7 @@
 
 struct cold_file {
     struct file_pages pages;
-    struct file_toll reads;
+    struct suspects reads;
 };
 
 struct cold_files {
@@ -34,7 +34,7 @@ static struct error *take(struct sink *sink, const struct event *event)
     struct fault fault = fault_of(event);
     struct cold_file *file = vector_slot(&cold->files, fault_file(&fault, cold->tables));
     if (file_pages_add(&file->pages, &fault, cold->tables) == TOUCH_FIRST_READ) {
-        file_toll_add(&file->reads, event);
+        suspects_add(&file->reads, (stack_id)event->stack, 1, event_cost(event));
         cold->reads++;
     }
     return NULL;
@@ -120,7 +120,7 @@ static struct finding describe(const struct cold_files *cold, file_id id,
     const struct file *file = &tables->files.items[id];
     const struct cold_file *seen = &cold->files.items[id];
     const char *noun = seen->reads.faults == 1 ? "cold read" : "cold reads";
-    struct finding finding = file_toll_finding(&seen->reads, tables, id, "cold-file", noun);
+    struct finding finding = suspects_file_finding(&seen->reads, tables, id, "cold-file", noun);
     add_sections(&finding, &seen->pages, file, tables);
 
     AUTO_FREE char *pattern = file_pages_describe_pattern(&seen->pages);
@@ -152,7 +152,7 @@ static void release(struct detector *detector)
     struct cold_files *cold = CONTAINER_OF(detector, struct cold_files, detector);
     vector_each (file, &cold->files) {
         file_pages_deinit(&file->pages);
-        file_toll_deinit(&file->reads);
+        suspects_deinit(&file->reads);
     }
     vector_deinit(&cold->files);
     free(cold);

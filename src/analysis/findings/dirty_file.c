@@ -1,11 +1,11 @@
 // Writes to a shared mapping of a file that slept: for writeback, the journal or the dirty limit.
 #include "analysis/file_pages.h"
-#include "analysis/findings/file_toll.h"
+#include "analysis/findings/suspects.h"
 #include "base/memory.h"
 #include "base/units.h"
 
 struct dirty_file {
-    struct file_toll stalls;
+    struct suspects stalls;
     uint64_t quick_writes;
     uint64_t presumed; // stalls that are not known to have been writes
     uint64_t blocked;
@@ -37,7 +37,7 @@ static struct error *take(struct sink *sink, const struct event *event)
     if (!has_stalled) {
         file->quick_writes += is_write;
     } else if (is_write || (event->kind == FAULT_FILE_CACHED && !file->was_read)) {
-        file_toll_add(&file->stalls, event);
+        suspects_add(&file->stalls, (stack_id)event->stack, 1, event_cost(event));
         file->presumed += !is_write;
         file->blocked += event->blocked;
         file->longest = MAX(file->longest, event->blocked);
@@ -50,7 +50,7 @@ static struct finding describe(const struct dirty_files *dirty, file_id id)
     const struct dirty_file *file = &dirty->files.items[id];
     const char *noun = file->stalls.faults == 1 ? "blocked write" : "blocked writes";
     struct finding finding =
-        file_toll_finding(&file->stalls, dirty->tables, id, "dirty-file", noun);
+        suspects_file_finding(&file->stalls, dirty->tables, id, "dirty-file", noun);
     finding.verdict =
         memory_format("Mostly blocked writes: %s stores to a mapped file slept for %s.",
                       units_count(finding.faults).text, units_duration(file->blocked).text);
@@ -84,7 +84,7 @@ static void release(struct detector *detector)
 {
     struct dirty_files *dirty = CONTAINER_OF(detector, struct dirty_files, detector);
     vector_each (file, &dirty->files)
-        file_toll_deinit(&file->stalls);
+        suspects_deinit(&file->stalls);
     vector_deinit(&dirty->files);
     free(dirty);
 }

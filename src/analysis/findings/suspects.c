@@ -1,5 +1,7 @@
 #include "analysis/findings/suspects.h"
 
+#include "analysis/names.h"
+
 void suspects_add(struct suspects *suspects, stack_id stack, uint64_t faults, uint64_t time)
 {
     suspects->faults += faults;
@@ -21,6 +23,15 @@ struct finding suspects_finding(const struct suspects *suspects, const char *id,
         .time = suspects->time,
         .stack = (stack_id)sums_largest(&suspects->time_by_stack),
     };
+}
+
+struct finding suspects_file_finding(const struct suspects *suspects, const struct tables *tables,
+                                     file_id file, const char *id, const char *noun)
+{
+    struct finding finding = suspects_finding(suspects, id, noun);
+    finding.subject = memory_string(names_file(tables, file));
+    finding_add_text(&finding, "file", tables_string(tables, tables->files.items[file].path));
+    return finding;
 }
 
 uint64_t sums_largest(const struct map *sums)

@@ -17,6 +17,10 @@ void suspects_deinit(struct suspects *suspects);
 // A finding with their count, their time and the stack that paid most.
 struct finding suspects_finding(const struct suspects *suspects, const char *id, const char *noun);
 
+// The same, with a file as its subject.
+struct finding suspects_file_finding(const struct suspects *suspects, const struct tables *tables,
+                                     file_id file, const char *id, const char *noun);
+
 // Adds to a sum in a map. Every sum is one too high, as a map cannot hold 0.
 static inline void sums_add(struct map *sums, uint64_t key, uint64_t amount)
 {

@@ -1,6 +1,6 @@
 // File pages that had been in memory, were evicted, and had to be read again.
 #include "analysis/file_pages.h"
-#include "analysis/findings/file_toll.h"
+#include "analysis/findings/suspects.h"
 #include "analysis/summary.h"
 #include "base/memory.h"
 #include "base/units.h"
@@ -9,7 +9,7 @@
 
 struct reread_file {
     struct file_pages pages;
-    struct file_toll rereads;
+    struct suspects rereads;
 };
 
 struct thrash {
@@ -33,7 +33,7 @@ static struct error *take(struct sink *sink, const struct event *event)
     struct fault fault = fault_of(event);
     struct reread_file *file = vector_slot(&thrash->files, fault_file(&fault, thrash->tables));
     if (file_pages_add(&file->pages, &fault, thrash->tables) == TOUCH_REREAD)
-        file_toll_add(&file->rereads, event);
+        suspects_add(&file->rereads, (stack_id)event->stack, 1, event_cost(event));
     return NULL;
 }
 
@@ -69,7 +69,7 @@ static void conclude_file(const struct thrash *thrash, file_id id, const struct 
         return;
 
     struct finding finding =
-        file_toll_finding(&file->rereads, thrash->tables, id, "thrash", "re-reads");
+        suspects_file_finding(&file->rereads, thrash->tables, id, "thrash", "re-reads");
     finding.verdict = memory_format("Mostly thrashing: %s faults read pages back that had been "
                                     "evicted.",
                                     units_count(finding.faults).text);
@@ -98,7 +98,7 @@ static void release(struct detector *detector)
     struct thrash *thrash = CONTAINER_OF(detector, struct thrash, detector);
     vector_each (file, &thrash->files) {
         file_pages_deinit(&file->pages);
-        file_toll_deinit(&file->rereads);
+        suspects_deinit(&file->rereads);
     }
     vector_deinit(&thrash->files);
     free(thrash);
