@@ -23,7 +23,8 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
     map->mapped_end = MAX(map->mapped_end, mapping->offset + (mapping->end - mapping->start));
     map->mapped_end = MAX(map->mapped_end, touch.offset + 1);
     weight_add(&map->total, &weight);
-    file_pages_add(&map->pages, &fault, tables);
+    size_t room = SIZE_MAX; // the map keeps every touch anyway
+    file_pages_add(&map->pages, &fault, tables, &room);
     vector_push(&map->touches, touch);
     return NULL;
 }

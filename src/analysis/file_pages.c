@@ -55,7 +55,7 @@ static bool involves_reading(struct read_streak *streak, const struct fault *fau
 }
 
 enum page_touch file_pages_add(struct file_pages *file, const struct fault *fault,
-                               const struct tables *tables)
+                               const struct tables *tables, size_t *room)
 {
     uint64_t offset, page_size = file_pages_page_size(tables);
     fault_offset(fault, tables, &offset);
@@ -63,11 +63,14 @@ enum page_touch file_pages_add(struct file_pages *file, const struct fault *faul
     bool went_onward = note_step(file, fault->thread, number, page_size);
 
     uint64_t place = map_get(&file->by_number, number);
-    if (!place) {
-        vector_push(&file->pages, (struct file_page){.offset = offset, .since = end});
+    struct file_page fresh = {.offset = offset, .since = end};
+    struct file_page *page = place ? &file->pages.items[place - 1] : &fresh;
+    if (!place && *room) {
+        --*room;
+        vector_push(&file->pages, fresh);
         map_put(&file->by_number, number, file->pages.count);
+        page = vector_last(&file->pages);
     }
-    struct file_page *page = place ? &file->pages.items[place - 1] : vector_last(&file->pages);
 
     if (!went_onward)
         file->first_reads.until = file->rereads.until = 0;

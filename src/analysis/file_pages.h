@@ -47,8 +47,12 @@ enum page_touch {
 // Whether the event is a single fault that was served from a file on a disk.
 bool file_pages_wants(const struct event *event, const struct tables *tables);
 
+// The rows that a finding keeps, over all of its files.
+#define FILE_PAGES_ROOM ((size_t)1 << 19)
+
+// A new page takes one row from `room`. With none left it gets no row, and is new at every touch.
 enum page_touch file_pages_add(struct file_pages *file, const struct fault *fault,
-                               const struct tables *tables);
+                               const struct tables *tables, size_t *room);
 void file_pages_deinit(struct file_pages *file);
 
 // A lower bound: one fault maps the cached pages around it too, and touching those raises none.

@@ -18,6 +18,7 @@ struct cold_files {
     const struct tables *tables;
     VECTOR(struct cold_file) files;
     uint64_t reads;
+    size_t room;
 };
 
 struct section_reads {
@@ -33,7 +34,7 @@ static struct error *take(struct sink *sink, const struct event *event)
         return NULL;
     struct fault fault = fault_of(event);
     struct cold_file *file = vector_slot(&cold->files, fault_file(&fault, cold->tables));
-    if (file_pages_add(&file->pages, &fault, cold->tables) == TOUCH_FIRST_READ) {
+    if (file_pages_add(&file->pages, &fault, cold->tables, &cold->room) == TOUCH_FIRST_READ) {
         suspects_add(&file->reads, (stack_id)event->stack, 1, event_cost(event));
         cold->reads++;
     }
@@ -104,7 +105,8 @@ static const char *advise(const struct cold_files *cold, const struct cold_file 
         return "read further ahead, with MADV_SEQUENTIAL, or with\n"
                "MADV_WILLNEED on the part that comes next";
     uint64_t touched = file_pages_bytes_touched(&file->pages, cold->tables);
-    bool is_wasteful = file->reads.faults > cold->reads / 2 &&
+    // Once the rows have run out, far more may have been touched.
+    bool is_wasteful = cold->room && file->reads.faults > cold->reads / 2 &&
                        summary->ledger.totals.bytes_read / WASTEFUL_RATIO > touched;
     if (is_wasteful && file_pages_pattern(&file->pages) == ACCESS_RANDOM)
         return "read the file once beforehand, if it fits in memory. If not,\n"
@@ -161,6 +163,6 @@ static void release(struct detector *detector)
 struct detector *cold_file_detector(const struct tables *tables)
 {
     struct cold_files *cold = NEW(struct cold_files);
-    *cold = (struct cold_files){{{take}, conclude, release}, tables};
+    *cold = (struct cold_files){{{take}, conclude, release}, tables, .room = FILE_PAGES_ROOM};
     return &cold->detector;
 }

@@ -16,6 +16,7 @@ struct thrash {
     struct detector detector;
     const struct tables *tables;
     VECTOR(struct reread_file) files;
+    size_t room;
     bool has_limit;
     uint64_t limit; // the least that the run had
 };
@@ -32,7 +33,7 @@ static struct error *take(struct sink *sink, const struct event *event)
         return NULL;
     struct fault fault = fault_of(event);
     struct reread_file *file = vector_slot(&thrash->files, fault_file(&fault, thrash->tables));
-    if (file_pages_add(&file->pages, &fault, thrash->tables) == TOUCH_REREAD)
+    if (file_pages_add(&file->pages, &fault, thrash->tables, &thrash->room) == TOUCH_REREAD)
         suspects_add(&file->rereads, (stack_id)event->stack, 1, event_cost(event));
     return NULL;
 }
@@ -107,6 +108,6 @@ static void release(struct detector *detector)
 struct detector *thrash_detector(const struct tables *tables)
 {
     struct thrash *thrash = NEW(struct thrash);
-    *thrash = (struct thrash){{{take}, conclude, release}, tables};
+    *thrash = (struct thrash){{{take}, conclude, release}, tables, .room = FILE_PAGES_ROOM};
     return &thrash->detector;
 }

@@ -1,4 +1,5 @@
 // What a real kernel cannot be made to do on demand.
+#include "analysis/file_pages.h"
 #include "analysis/findings/page_book.h"
 #include "analysis/summary.h"
 #include "scene.h"
@@ -78,6 +79,21 @@ static void a_full_book_has_room_again_when_a_process_ends(void **state)
     page_book_deinit(&book);
 }
 
+static void reads_still_count_when_the_rows_run_out(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    struct file_pages file = {0};
+    size_t room = 2;
+    for (uint64_t i = 0; i < 6; i++) {
+        struct event event = touch(FAULT_FILE_READ, i % 3, i * SECOND, 1);
+        struct fault fault = fault_of(&event);
+        assert_int_equal(file_pages_add(&file, &fault, tables, &room),
+                         i == 3 || i == 4 ? TOUCH_REREAD : TOUCH_FIRST_READ);
+    }
+    assert_int_equal(file.pages.count, 2);
+    file_pages_deinit(&file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -86,6 +102,7 @@ int main(void)
         cmocka_unit_test(a_race_for_a_page_is_no_refault),
         cmocka_unit_test(exec_makes_every_address_new),
         cmocka_unit_test(a_full_book_has_room_again_when_a_process_ends),
+        cmocka_unit_test(reads_still_count_when_the_rows_run_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
