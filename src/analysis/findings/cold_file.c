@@ -11,6 +11,7 @@
 struct cold_file {
     struct file_pages pages;
     struct suspects reads;
+    uint64_t minor_reads;
 };
 
 struct cold_files {
@@ -36,6 +37,7 @@ static struct error *take(struct sink *sink, const struct event *event)
     struct cold_file *file = vector_slot(&cold->files, fault_file(&fault, cold->tables));
     if (file_pages_add(&file->pages, &fault, cold->tables, &cold->room) == TOUCH_FIRST_READ) {
         suspects_add(&file->reads, (stack_id)event->stack, 1, event_cost(event));
+        file->minor_reads += !(fault.flags & EVENT_MAJOR);
         cold->reads++;
     }
     return NULL;
@@ -123,6 +125,11 @@ static struct finding describe(const struct cold_files *cold, file_id id,
     const struct cold_file *seen = &cold->files.items[id];
     const char *noun = seen->reads.faults == 1 ? "cold read" : "cold reads";
     struct finding finding = suspects_file_finding(&seen->reads, tables, id, "cold-file", noun);
+    if (seen->minor_reads)
+        finding_add_line(&finding, "faults",
+                         "%s major, and %s minor within reach of their readahead",
+                         units_count(finding.faults - seen->minor_reads).text,
+                         units_count(seen->minor_reads).text);
     add_sections(&finding, &seen->pages, file, tables);
 
     AUTO_FREE char *pattern = file_pages_describe_pattern(&seen->pages);

@@ -1,6 +1,7 @@
 #include "analysis/findings/suspects.h"
 
 #include "analysis/names.h"
+#include "base/units.h"
 
 void suspects_add(struct suspects *suspects, stack_id stack, uint64_t faults, uint64_t time)
 {
@@ -25,11 +26,33 @@ struct finding suspects_finding(const struct suspects *suspects, const char *id,
     };
 }
 
+static bool end_in_one_function(const struct tables *tables, stack_id left, stack_id right)
+{
+    const struct frame *one = &tables->frames.items[tables->stacks.items[left].frame];
+    const struct frame *other = &tables->frames.items[tables->stacks.items[right].frame];
+    return one == other || (one->function && one->function == other->function);
+}
+
+// Hundreds of functions share the reads of a cold start, and the one that paid most is no culprit.
+static void add_spread(struct finding *finding, const struct suspects *suspects,
+                       const struct tables *tables)
+{
+    uint64_t elsewhere = 0;
+    map_each (entry, &suspects->time_by_stack) {
+        if (!end_in_one_function(tables, (stack_id)entry->key, finding->stack))
+            elsewhere += entry->value - 1;
+    }
+    if (elsewhere > suspects->time / 2)
+        finding_add_line(finding, "", "and by other functions, for %s of this time",
+                         units_share(elsewhere, suspects->time).text);
+}
+
 struct finding suspects_file_finding(const struct suspects *suspects, const struct tables *tables,
                                      file_id file, const char *id, const char *noun)
 {
     struct finding finding = suspects_finding(suspects, id, noun);
     finding.subject = memory_string(names_file(tables, file));
+    add_spread(&finding, suspects, tables);
     finding_add_text(&finding, "file", tables_string(tables, tables->files.items[file].path));
     return finding;
 }

@@ -73,12 +73,31 @@ static void the_worst_run_fits_and_owns_up_to_everything(void **state)
     assert_null(strchr(page.text, '\033'));
 }
 
+static void a_cold_start_blames_no_one_function(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    static const char *const stacks[] = {"main;a", "main;b", "main;c", "main;d"};
+    for (size_t i = 0; i < ARRAY_LENGTH(stacks); i++) {
+        struct event read =
+            scene_fault(FAULT_FILE_READ, i * SECOND, SECOND, scene_stack(tables, stacks[i]));
+        read.address += i * 4096;
+        read.flags = i ? 0 : EVENT_MAJOR;
+        scene_send(&summary->sink, read);
+    }
+    AUTO_DEINIT(page) struct page page;
+    print_both(summary, &page);
+    assert_page_has(&page, "and by other functions, for 75% of this time");
+    assert_page_has(&page, "1 major, and 3 minor");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_empty_stream_says_so),
         cmocka_unit_test(samples_alone_are_ranked_by_period),
         cmocka_unit_test(the_worst_run_fits_and_owns_up_to_everything),
+        cmocka_unit_test(a_cold_start_blames_no_one_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
