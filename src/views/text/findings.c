@@ -66,6 +66,20 @@ static char *plain_name(struct tables *tables, frame_id frame)
     return memory_format("%.*s", (int)strcspn(name, "@"), name);
 }
 
+static bool lacks_name(const struct tables *tables, stack_id stack)
+{
+    return !tables->frames.items[tables->stacks.items[stack].frame].function;
+}
+
+// Of a run of bare addresses, as in a stripped library, the first is enough.
+static stack_id next_named(const struct tables *tables, stack_id stack)
+{
+    stack_id caller = stack;
+    while (!stack_is_root(caller) && lacks_name(tables, caller))
+        caller = tables->stacks.items[caller].parent;
+    return stack_is_root(caller) ? stack : caller;
+}
+
 // The callers inside the kernel and the C library say less than the call that led there.
 static stack_id next_shown(const struct tables *tables, stack_id stack)
 {
@@ -85,6 +99,12 @@ static void print_stack(struct tables *tables, const char *label, stack_id stack
 {
     if (stack_is_root(stack))
         return;
+    // glibc's fork makes its system call in _Fork.
+    frame_id leaf = tables->stacks.items[stack].frame;
+    stack_id caller = tables->stacks.items[stack].parent;
+    if (strcmp(tables_string(tables, names_frame(tables, leaf)), "_Fork") == 0 &&
+        !stack_is_root(caller))
+        stack = caller;
     AUTO_FREE char *place = place_of(tables, stack);
     AUTO_FREE char *chain = memory_string("");
     for (size_t depth = 0; depth < STACK_FRAMES && !stack_is_root(stack); depth++) {
@@ -95,7 +115,10 @@ static void print_stack(struct tables *tables, const char *label, stack_id stack
         chain = memory_format("%s%s%s", callees, depth ? " < " : "", name);
         if (strcmp(name, "main") == 0)
             break;
+        bool is_bare = lacks_name(tables, stack);
         stack = next_shown(tables, stack);
+        if (is_bare)
+            stack = next_named(tables, stack);
     }
     AUTO_FREE char *text = memory_format("%s%s", chain, place);
     print_evidence(label, text, out);

@@ -91,6 +91,19 @@ static void a_cold_start_blames_no_one_function(void **state)
     assert_page_has(&page, "1 major, and 3 minor");
 }
 
+static void a_stack_skips_from_a_bare_address_to_a_name(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    stack_id stack = scene_stack(tables, "main;seek");
+    for (uint64_t offset = 0x9000; offset < 0x9003; offset++)
+        stack = tables_stack(tables, stack, tables_frame(tables, 1, offset, false));
+    scene_send(&summary->sink, scene_fault(FAULT_FILE_READ, 0, SECOND, stack));
+    AUTO_DEINIT(page) struct page page;
+    print_both(summary, &page);
+    assert_page_has(&page, "app+0x9002 < seek < main");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +111,7 @@ int main(void)
         cmocka_unit_test(samples_alone_are_ranked_by_period),
         cmocka_unit_test(the_worst_run_fits_and_owns_up_to_everything),
         cmocka_unit_test(a_cold_start_blames_no_one_function),
+        cmocka_unit_test(a_stack_skips_from_a_bare_address_to_a_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
