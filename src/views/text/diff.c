@@ -42,7 +42,7 @@ static void add_total(struct table *table, const char *name, figure_of *format, 
 {
     table_cell(table, "%s", name);
     add_three_cells(table, format, before, after);
-    if (before && before != after)
+    if (before && MAX(before, after) - MIN(before, after) > before / 200) // or it rounds to 0%
         table_cell(table, "%+.0f%%", units_percent(after, before) - 100);
     table_end_row(table);
 }

@@ -164,7 +164,9 @@ static void print_sections(const struct drawing *drawing)
     for (size_t i = 0; i < ARRAY_LENGTH(titles); i++)
         table_column(&table, titles[i], COLUMN_NUMBER);
     vector_each (mapped, &drawing->sections) {
-        const struct weight *weight = &mapped->weight;
+        const struct weight *weight = &mapped->weight, *all = &drawing->map->total;
+        if (!weight->major && weight_within(weight, all) < weight_within(all, all) / 100)
+            continue;
         table_cell(&table, "%s", tables_string(drawing->tables, mapped->section->name));
         table_cell(&table, "%s", units_bytes(mapped->section->offset).text);
         table_cell(&table, "%s", units_bytes(mapped->section->size).text);
