@@ -182,10 +182,30 @@ static struct error *apply_option(const struct parser *parser, int code, char *c
     return error_context(error, "%s", spelling);
 }
 
+static int next_option(const struct parser *parser, int count, char **line)
+{
+    return getopt_long(count, line, parser->letters.items, parser->names.items, NULL);
+}
+
+// Looks ahead, since a mistake has the same exit status on either side of --input.
+static bool has_input(const struct parser *parser, int count, char **line)
+{
+    optind = 0;
+    for (int code; (code = next_option(parser, count, line)) >= 0;) {
+        if (code == '?')
+            continue;
+        size_t index = option_index(parser, code == ':' ? optopt : code);
+        const struct option_row *row = &parser->options.items[index].row;
+        if (row->parse && row->name && strcmp(row->name, "input") == 0)
+            return true;
+        take_value(row, line);
+    }
+    return false;
+}
+
 struct error *command_execute(const struct command *command, char *const *words,
                               struct invocation *invocation)
 {
-    invocation->is_live = command->is_live;
     AUTO_DEINIT(parser) struct parser parser;
     parser_init(&parser, command);
     AUTO_FREE void *settings = memory_zeroed(1, MAX(command->settings_size, 1));
@@ -198,15 +218,13 @@ struct error *command_execute(const struct command *command, char *const *words,
     line[0] = "pfprof";
     memcpy(line + 1, words, (size_t)count * sizeof(*words));
 
+    invocation->is_live = command->is_live && !has_input(&parser, count, line);
     optind = 0;
-    int code;
-    while ((code = getopt_long(count, line, parser.letters.items, parser.names.items, NULL)) >= 0) {
+    for (int code; (code = next_option(&parser, count, line)) >= 0;) {
         if (code == '?' || code == ':')
             return misuse(&parser, code, line[optind - 1]);
-        if (option_index(&parser, code) == parser.help_index) {
-            help_print_command(stdout, command);
-            return NULL;
-        }
+        if (option_index(&parser, code) == parser.help_index)
+            return help_print_topics(stdout, command, line + optind);
         TRY(apply_option(&parser, code, line, settings));
     }
     invocation->operands = line + optind;

@@ -1,4 +1,4 @@
-// Each command is one file that defines one of these, and a row in main.c.
+// Each command is one file that defines one of these, and a row in command_table.c.
 #pragma once
 
 #include "cli/options.h"
@@ -18,7 +18,7 @@ struct command {
     const char *summary;
     const char *usage;    // what follows the name
     const char *examples; // lines
-    bool is_live;         // the first value of invocation.is_live
+    bool is_live;         // the first value of invocation.is_live, unless --input is given
     bool takes_command;   // options end at the first operand
 
     // Where two groups have the same letter or name, the first wins.
@@ -35,6 +35,9 @@ struct command {
     // Frees whatever the options' parsers allocated in `settings`.
     struct error *(*run)(void *settings, struct invocation *invocation);
 };
+
+// Ends with NULL. Help, the man pages and the completions all come from it.
+extern const struct command *const command_table[];
 
 // A row as one command has it: without a letter or name that an earlier row took.
 struct command_option {

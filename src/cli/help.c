@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 enum {
     HELP_COLUMN = 30,
     LINE_WIDTH = 80,
@@ -15,7 +17,8 @@ void help_print_overview(FILE *out, const struct command *const *commands)
     for (; *commands; commands++)
         fprintf(out, "  %-10s%s\n", (*commands)->name, (*commands)->summary);
     fputs("\nStart with 'pfprof run -- PROGRAM'. 'pfprof help COMMAND' gives a command's\n"
-          "options and examples, and 'pfprof --version' the version.\n",
+          "options and examples, 'pfprof COMMAND -h OPTION' one option, and\n"
+          "'pfprof --version' the version.\n",
           out);
 }
 
@@ -79,4 +82,64 @@ void help_print_command(FILE *out, const struct command *command)
         fputs("\nExamples:\n", out);
         print_indented(out, command->examples);
     }
+}
+
+// `topic` is a letter, as in "-F", or the start of a name, with or without its dashes.
+static bool is_about(const char *topic, const struct option_row *row)
+{
+    const char *name = topic + strspn(topic, "-");
+    size_t length = strcspn(name, "=");
+    if (length == 1 && name - topic < 2)
+        return row->letter == *name;
+    return length && row->name && strncmp(row->name, name, length) == 0;
+}
+
+// A whole name stands for that option alone. Returns whether the topic is about any.
+static bool print_topic(FILE *out, const command_options *options, const char *topic)
+{
+    vector_each (option, options) {
+        if (option->row.name && strcmp(option->row.name, topic + strspn(topic, "-")) == 0) {
+            print_option(out, &option->row);
+            return true;
+        }
+    }
+    bool is_known = false;
+    vector_each (option, options) {
+        if (is_about(topic, &option->row)) {
+            print_option(out, &option->row);
+            is_known = true;
+        }
+    }
+    return is_known;
+}
+
+static struct error *unknown_topic(const struct command *command, const command_options *options,
+                                   const char *topic)
+{
+    struct nearest nearest = {.typed = topic + strspn(topic, "-")};
+    vector_each (option, options) {
+        if (option->row.name)
+            nearest_offer(&nearest, option->row.name);
+    }
+    if (nearest.word)
+        return error_usage("%s has no option %s; did you mean --%s?", command->name, topic,
+                           nearest.word);
+    return error_usage("%s has no option %s; see 'pfprof help %s'", command->name, topic,
+                       command->name);
+}
+
+struct error *help_print_topics(FILE *out, const struct command *command, char *const *topics)
+{
+    AUTO_VECTOR command_options options = command_list_options(command);
+    char *const *topic = topics;
+    for (; *topic && strcmp(*topic, "--") != 0; topic++) {
+        if (print_topic(out, &options, *topic))
+            continue;
+        if (**topic == '-')
+            return unknown_topic(command, &options, *topic);
+        break; // an operand, or an option's value
+    }
+    if (topic == topics)
+        help_print_command(out, command);
+    return NULL;
 }

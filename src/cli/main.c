@@ -1,8 +1,10 @@
 // Picks the command, and turns its result into a message and an exit status.
 #include <errno.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -18,17 +20,9 @@ enum exit_status {
     STATUS_BROKEN_PIPE = 128 + SIGPIPE,
 };
 
-// In the order that help lists them.
-static const struct command *const commands[] = {
-    &run_command,    &record_command,   &summary_command, &trace_command,
-    &report_command, &top_command,      &diff_command,    &delta_command,
-    &probe_command,  &annotate_command, &script_command,  &stat_command,
-    &list_command,   &check_command,    &doctor_command,  NULL,
-};
-
 static const struct command *find_command(const char *name)
 {
-    for (const struct command *const *command = commands; *command; command++) {
+    for (const struct command *const *command = command_table; *command; command++) {
         if (strcmp((*command)->name, name) == 0)
             return *command;
     }
@@ -38,7 +32,7 @@ static const struct command *find_command(const char *name)
 static struct error *unknown_command(const char *name)
 {
     struct nearest nearest = {.typed = name};
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct command *const *command = command_table; *command; command++)
         nearest_offer(&nearest, (*command)->name);
     nearest_offer(&nearest, "help");
     nearest_offer(&nearest, "--help");
@@ -53,29 +47,29 @@ static bool asks_for_help(const char *word)
     return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static struct error *print_help(const char *topic)
+static struct error *print_help(char *const *words)
 {
+    const char *topic = words[0];
     if (!topic || asks_for_help(topic)) {
-        help_print_overview(stdout, commands);
+        help_print_overview(stdout, command_table);
         return NULL;
     }
     const struct command *command = find_command(topic);
     if (!command)
         return unknown_command(topic);
-    help_print_command(stdout, command);
-    return NULL;
+    return help_print_topics(stdout, command, words + 1);
 }
 
 static struct error *dispatch(char **words, struct invocation *invocation)
 {
     const char *name = words[0];
     if (!name) {
-        help_print_overview(stderr, commands);
+        help_print_overview(stderr, command_table);
         invocation->status = STATUS_USAGE;
         return NULL;
     }
     if (asks_for_help(name))
-        return print_help(words[1]);
+        return print_help(words + 1);
     if (strcmp(name, "--version") == 0 || strcmp(name, "-v") == 0 || strcmp(name, "version") == 0) {
         puts("pfprof " PFPROF_VERSION);
         return NULL;
@@ -89,6 +83,13 @@ static struct error *flush_output(void)
     if (fflush(stdout) != 0)
         return error_from_errno("cannot write to standard output");
     return ferror(stdout) ? error_new("cannot write to standard output") : NULL;
+}
+
+// A stream remembers that a write failed, but not why.
+static bool has_lost_reader(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    return ferror(stdout) && poll(&output, 1, 0) == 1 && (output.revents & POLLERR);
 }
 
 static int failure_status(const struct error *error, bool is_live)
@@ -113,7 +114,7 @@ int main(int argc, char **argv)
 
     // Where SIGPIPE is ignored or blocked, end as quietly as it would have ended us.
     int status = STATUS_BROKEN_PIPE;
-    if (error->code != EPIPE) {
+    if (error->code != EPIPE && !has_lost_reader()) {
         AUTO_FREE char *message = text_escape(error->message);
         fprintf(stderr, "pfprof: %s\n", message);
         status = failure_status(error, invocation.is_live);

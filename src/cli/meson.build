@@ -4,6 +4,7 @@ sources += files(
   'cold.c',
   'check.c',
   'command.c',
+  'command_table.c',
   'delta.c',
   'diff.c',
   'doctor.c',

@@ -111,7 +111,6 @@ static struct error *prepare_to_read(struct settings *settings, const struct inv
 
 static struct error *prepare_to_capture(struct settings *settings, struct invocation *invocation)
 {
-    invocation->is_live = true;
     settings->capture.wants_bpf = true;
     settings->capture.slower_than = settings->reader.filter.slower_than;
     default_to_every_cpu(&settings->capture.target, invocation);
@@ -198,6 +197,7 @@ const struct command trace_command = {
                 "pfprof trace --pf maj --duration 0.5 -p 4711\n"
                 "pfprof trace record -- make\n"
                 "pfprof trace -i pfprof.data --kind cow --call-graph dwarf\n",
+    .is_live = true,
     .takes_command = true,
     .settings_size = sizeof(struct settings),
     .groups = {{&options, 0},
