@@ -2,11 +2,14 @@
 # Debian packages that they lack, from the lists in scripts/packages.
 
 BUILD ?= build
+PREFIX ?= /usr/local
+# Under PREFIX.
+LIBDIR ?= lib
 # Debian's own, since that is the one that python3-pytest is installed for.
 PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
-.PHONY: all demo test test-vm lint format bench clean with-tests
+.PHONY: all install deb demo test test-vm lint format bench clean with-tests
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -14,6 +17,13 @@ all: $(BUILD)/build.ninja
 
 $(BUILD)/build.ninja:
 	meson setup $(BUILD)
+
+install: all
+	meson configure $(BUILD) --prefix='$(PREFIX)' --libdir='$(LIBDIR)'
+	meson install -C $(BUILD) $(if $(DESTDIR),--destdir="$$(realpath -m '$(DESTDIR)')")
+
+deb: all
+	packaging/build-deb $(BUILD)
 
 with-tests: $(BUILD)/build.ninja
 	test -d $(BUILD)/tests || meson configure $(BUILD) -Dtests=true

@@ -36,6 +36,17 @@ import('pkgconfig').generate(name: 'pfprof', libraries: ['-L${libdir}', '-lpfpro
 
 subdir('examples')
 
+# These are made by programs that link the command table, which a cross build cannot run.
+if meson.can_run_host_binaries()
+  subdir('man')
+  subdir('completions')
+endif
+install_man('man/libpfprof.3')
+manual = get_option('datadir') / 'doc/pfprof'
+install_data('README.md', 'LICENSE', install_dir: manual)
+install_subdir('docs', install_dir: manual)
+install_subdir('examples', install_dir: manual, exclude_files: 'meson.build')
+
 if get_option('tests')
   subdir('tests')
 endif
