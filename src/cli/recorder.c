@@ -59,7 +59,7 @@ void recorder_settings_deinit(struct recorder_settings *settings)
     vector_deinit(&settings->capture.spans.events);
 }
 
-static struct error *option_label(const char *text, void *member)
+struct error *option_label(const char *text, void *member)
 {
     label_list *labels = member;
     size_t key = strcspn(text, "=");

@@ -7,6 +7,8 @@
 
 typedef VECTOR(const char *) label_list; // each KEY=VALUE
 
+option_parser option_label; // label_list: appends
+
 struct recorder_settings {
     struct capture_settings capture;
     cold_paths cold;

@@ -239,7 +239,7 @@ static struct error *parse_either(const char *text, const char *off, const char 
                                           : error_usage("'%s' is not %s or %s", text, off, on);
 }
 
-static struct error *option_weight(const char *text, void *member)
+struct error *option_weight(const char *text, void *member)
 {
     return parse_either(text, "time", "count", member);
 }

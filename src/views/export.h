@@ -25,3 +25,16 @@ typedef struct exporter *exporter_maker(struct tables *tables,
 
 exporter_maker html_exporter, pprof_exporter, folded_exporter, perfetto_exporter, ndjson_exporter,
     csv_exporter, perf_exporter;
+
+// Faults are one event, however many sources caught them.
+static inline const char *export_source_name(const struct source *source)
+{
+    return source->is_faults ? "page-faults" : source->name;
+}
+
+// Of a fault or a sample.
+static inline const char *export_event_name(const struct tables *tables, const struct event *event)
+{
+    return event->type == EVENT_FAULT ? "page-faults"
+                                      : export_source_name(&tables->sources.items[event->source]);
+}

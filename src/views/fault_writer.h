@@ -27,3 +27,8 @@ void fault_write_text(struct fault_writer *writer, const struct fault *fault);
 
 // One JSON object on one line.
 void fault_write_json(struct fault_writer *writer, const struct fault *fault);
+
+// Its parts, for exports. The first leaves the object open for more members. A sample has no kind.
+void fault_open_json(struct fault_writer *writer, const struct fault *fault, bool is_sample);
+void fault_add_json_stack(struct fault_writer *writer, stack_id leaf);
+const char *fault_stack_state(const struct tables *tables, stack_id stack);

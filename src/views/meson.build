@@ -1,5 +1,8 @@
 sources += files(
   'annotation.c',
+  'export/folded.c',
+  'export/rows.c',
+  'export/tally.c',
   'json/annotation.c',
   'source_files.c',
   'text/annotation.c',

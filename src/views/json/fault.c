@@ -48,15 +48,15 @@ static inline void add_measure(struct lines *lines, const char *lead, uint64_t v
         lines_add(lines, "null");
 }
 
-static void add_wait(struct lines *lines, const struct fault *fault)
+// For words of our own, which need no escapes. Null for NULL.
+static inline void add_word(struct lines *lines, const char *lead, const char *word)
 {
-    if (!fault_has(fault, FIELD_WAIT)) {
-        lines_add(lines, ",\"waited_for\":null");
-        return;
+    lines_add(lines, lead);
+    lines_add(lines, word ? "\"" : "null");
+    if (word) {
+        lines_add(lines, word);
+        lines_add(lines, "\"");
     }
-    lines_add(lines, ",\"waited_for\":\"");
-    lines_add(lines, wait_causes[fault->wait].name);
-    lines_add(lines, "\"");
 }
 
 static void add_memory(struct fault_writer *writer, const struct fault *fault)
@@ -81,22 +81,25 @@ static void add_memory(struct fault_writer *writer, const struct fault *fault)
     add_measure(lines, ",\"offset\":", offset, has_offset);
 }
 
-static void add_stack(struct fault_writer *writer, stack_id leaf)
+const char *fault_stack_state(const struct tables *tables, stack_id stack)
+{
+    return stack_states[tables->stacks.items[stack].root];
+}
+
+void fault_add_json_stack(struct fault_writer *writer, stack_id leaf)
 {
     const struct stack *stacks = writer->tables->stacks.items;
     struct lines *lines = &writer->lines;
-    lines_add(lines, ",\"stack\":[");
+    lines_add(lines, "[");
     for (stack_id stack = leaf; !stack_is_root(stack); stack = stacks[stack].parent) {
         if (stack != leaf)
             lines_add(lines, ",");
         lines_add(lines, quoted_frame(writer, stacks[stack].frame));
     }
-    lines_add(lines, "],\"stack_state\":\"");
-    lines_add(lines, stack_states[stacks[leaf].root]);
-    lines_add(lines, "\"");
+    lines_add(lines, "]");
 }
 
-void fault_write_json(struct fault_writer *writer, const struct fault *fault)
+void fault_open_json(struct fault_writer *writer, const struct fault *fault, bool is_sample)
 {
     const struct origin *origin = &writer->tables->origin;
     struct lines *lines = &writer->lines;
@@ -105,17 +108,24 @@ void fault_write_json(struct fault_writer *writer, const struct fault *fault)
     add_measure(lines, ",\"unix_time_ns\":", origin->start_unix_time + time,
                 origin->start_unix_time);
     lines_add(lines, thread_members(writer, fault->thread));
-    lines_add(lines, ",\"kind\":\"");
-    lines_add(lines, fault_kinds[fault->kind].name);
-    lines_add(lines, fault->flags & EVENT_MAJOR ? "\",\"major\":true" : "\",\"major\":false");
+    add_word(lines, ",\"kind\":", is_sample ? NULL : fault_kinds[fault->kind].name);
+    lines_add(lines, fault->flags & EVENT_MAJOR ? ",\"major\":true" : ",\"major\":false");
     lines_add(lines,
               fault->flags & EVENT_IN_KERNEL ? ",\"in_kernel\":true" : ",\"in_kernel\":false");
     add_measure(lines, ",\"count\":", fault->count, true);
     add_measure(lines, ",\"duration_ns\":", fault->duration, fault_has(fault, FIELD_DURATION));
     add_measure(lines, ",\"blocked_ns\":", fault->blocked, fault_has(fault, FIELD_BLOCKED));
     add_measure(lines, ",\"preempted_ns\":", fault->preempted, fault_has(fault, FIELD_PREEMPTED));
-    add_wait(lines, fault);
+    add_word(lines, ",\"waited_for\":",
+             fault_has(fault, FIELD_WAIT) ? wait_causes[fault->wait].name : NULL);
     add_memory(writer, fault);
-    add_stack(writer, fault->stack);
-    lines_add(lines, "}\n");
+    lines_add(lines, ",\"stack\":");
+    fault_add_json_stack(writer, fault->stack);
+    add_word(lines, ",\"stack_state\":", fault_stack_state(writer->tables, fault->stack));
+}
+
+void fault_write_json(struct fault_writer *writer, const struct fault *fault)
+{
+    fault_open_json(writer, fault, false);
+    lines_add(&writer->lines, "}\n");
 }

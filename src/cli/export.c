@@ -1,0 +1,192 @@
+#include "views/export.h"
+#include "base/text.h"
+#include "cli/reader.h"
+#include "cli/recorder.h"
+#include "cli/replacement.h"
+#include "cli/report_options.h"
+
+struct format {
+    const char *name;
+    exporter_maker *make;
+    const char *extensions[3]; // that imply it
+    bool is_binary;
+};
+
+static const struct format formats[] = {
+    {"folded", folded_exporter, {".folded", ".collapsed"}},
+    {"ndjson", ndjson_exporter, {".ndjson", ".jsonl"}},
+    {"csv", csv_exporter, {".csv"}},
+};
+
+struct settings {
+    struct reader_settings reader;
+    struct export_settings export;
+    const struct format *format;
+    const char *output;
+    const char *event;
+    label_list labels;
+};
+
+// Stands between the reader and the exporter.
+struct feed {
+    struct sink sink;
+    struct sink *next;
+    const struct settings *settings;
+    struct tables *tables;
+    struct ledger ledger;
+    bool has_begun;
+};
+
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+static const struct format *format_of_path(const char *path)
+{
+    for (size_t i = 0; path && i < ARRAY_LENGTH(formats); i++) {
+        for (size_t j = 0; j < ARRAY_LENGTH(formats[i].extensions); j++) {
+            if (formats[i].extensions[j] && ends_with(path, formats[i].extensions[j]))
+                return &formats[i];
+        }
+    }
+    return NULL;
+}
+
+static struct error *option_format(const char *text, void *member)
+{
+    const char *names[ARRAY_LENGTH(formats) + 1] = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
+        names[i] = formats[i].name;
+        if (strcmp(text, names[i]) == 0) {
+            *(const struct format **)member = &formats[i];
+            return NULL;
+        }
+    }
+    return text_not_among(text, "a format", names);
+}
+
+static void set_label(struct origin *origin, const char *label)
+{
+    vector_each (old, &origin->labels) {
+        if (strncmp(*old, label, strcspn(label, "=") + 1) == 0) {
+            free(*old);
+            *old = memory_string(label);
+            return;
+        }
+    }
+    vector_push(&origin->labels, memory_string(label));
+}
+
+// The origin is known only once the recording is open.
+static void begin(struct feed *feed)
+{
+    if (feed->has_begun)
+        return;
+    feed->has_begun = true;
+    vector_each (label, &feed->settings->labels)
+        set_label(&feed->tables->origin, *label);
+}
+
+static struct error *take(struct sink *sink, const struct event *event)
+{
+    struct feed *feed = CONTAINER_OF(sink, struct feed, sink);
+    begin(feed);
+    ledger_note(&feed->ledger, event);
+    const char *wanted = feed->settings->event;
+    if (wanted && (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE) &&
+        strcmp(export_event_name(feed->tables, event), wanted) != 0)
+        return NULL;
+    return sink_take(feed->next, event);
+}
+
+static struct error *check_event(const char *wanted, const struct tables *tables)
+{
+    AUTO_VECTOR VECTOR(const char *) names = {0};
+    vector_each (source, &tables->sources) {
+        const char *name = export_source_name(source);
+        if (strcmp(name, wanted) == 0)
+            return NULL;
+        vector_push(&names, name);
+    }
+    vector_push(&names, NULL);
+    return text_not_among(wanted, "an event of this recording", names.items);
+}
+
+static struct error *convert(const struct settings *settings, struct tables *tables,
+                             struct exporter *exporter)
+{
+    struct feed feed = {{take}, .next = &exporter->sink, .settings = settings, .tables = tables};
+    TRY(reader_read(&settings->reader, tables, &feed.sink));
+    begin(&feed);
+    if (settings->event)
+        TRY(check_event(settings->event, tables));
+    reader_warn_of_losses(&feed.ledger);
+    return exporter->finish(exporter);
+}
+
+static struct error *export(struct settings *settings, const struct invocation *invocation)
+{
+    if (settings->reader.json.is_wanted)
+        return error_usage("export has no --json; use --format ndjson or --format perfetto");
+    const struct format *format = settings->format ?: format_of_path(settings->output);
+    if (!format)
+        return error_usage("choose a format with --format, or with the extension of -o FILE; see "
+                           "'pfprof help export'");
+    TRY(reader_prepare(&settings->reader, invocation));
+    TRY(reader_check_output(&settings->reader, settings->output));
+
+    AUTO_DEINIT(replacement) struct replacement file = {0};
+    TRY(replacement_open(&file, settings->output));
+    if (format->is_binary && isatty(fileno(file.output.stream)))
+        return error_usage("the %s format is not for a terminal; name a file with -o",
+                           format->name);
+
+    AUTO(tables) struct tables *tables = tables_new();
+    settings->export.filter = &settings->reader.filter;
+    struct exporter *exporter = format->make(tables, &settings->export, file.output.stream);
+    struct error *error = convert(settings, tables, exporter);
+    exporter->free(exporter);
+    return error ?: replacement_commit(&file);
+}
+
+static struct error *run(void *untyped, struct invocation *invocation)
+{
+    struct settings *settings = untyped;
+    struct error *error = export(settings, invocation);
+    filter_options_release(&settings->reader.filter);
+    vector_deinit(&settings->labels);
+    return error;
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct option_row rows[] = {
+    {'f', "format", "NAME",
+     "html, pprof, folded, perfetto, ndjson, csv or perf (default: by the extension of -o)",
+     option_format, AT(format)},
+    {'o', "output", "FILE", "the file to write (default: standard output)", option_text,
+     AT(output)},
+    {0, "weight", "time|count", "what a fault weighs in a flame graph (default: time)",
+     option_weight, AT(export.weighs_count)},
+    {'e', "event", "NAME", "only this event, of a recording that has several", option_text,
+     AT(event)},
+    {0, "label", "KEY=VALUE", "add to the recording's labels, or override one", option_label,
+     AT(labels)},
+    {0},
+};
+
+static const struct option_group options = {"Options", rows};
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "Writes a recording as a web page, or in another tool's format",
+    .usage = "[OPTIONS]",
+    .examples = "pfprof export -o report.html\n"
+                "pfprof export -o faults.pb.gz && go tool pprof -top faults.pb.gz\n"
+                "pfprof export --format folded --weight count --kind cow\n"
+                "pfprof export --format ndjson --label service=search\n",
+    .settings_size = sizeof(struct settings),
+    .groups = {{&options, 0}, {&reader_options, AT(reader)}, {&filter_options, AT(reader.filter)}},
+    .run = run,
+};

@@ -1,0 +1,96 @@
+// Folded stacks: "thread;outermost;...;leaf WEIGHT", one line for each distinct path of names.
+#include <inttypes.h>
+
+#include "analysis/names.h"
+#include "base/text.h"
+#include "views/export/tally.h"
+#include "views/lines.h"
+
+struct path {
+    const char *text;
+    uint64_t weight;
+};
+
+struct folding {
+    struct tables *tables;
+    struct text_cache names; // by string_id
+    struct strings texts;
+    VECTOR(struct path) paths; // text N is that of item N - 1
+};
+
+// The format has no escapes, so a semicolon gets the one that other bytes get on a terminal.
+static const char *safe_name(struct folding *folding, string_id id)
+{
+    char **cached = vector_slot(&folding->names, id);
+    if (*cached)
+        return *cached;
+    AUTO_FREE char *escaped = text_escape(tables_string(folding->tables, id));
+    struct lines name = {0};
+    for (const char *at = escaped; *at; at++) {
+        if (*at == ';')
+            lines_add(&name, "\\x3b");
+        else
+            lines_add_bytes(&name, at, 1);
+    }
+    lines_add_bytes(&name, "", 1);
+    return *cached = name.items;
+}
+
+static void add_row(struct folding *folding, const struct tally_row *row, uint64_t weight)
+{
+    struct tables *tables = folding->tables;
+    AUTO_VECTOR VECTOR(const char *) names = {0};
+    const struct stack *stacks = tables->stacks.items;
+    for (stack_id stack = row->stack; !stack_is_root(stack); stack = stacks[stack].parent)
+        vector_push(&names, safe_name(folding, names_frame(tables, stacks[stack].frame)));
+    const char *missing = tally_missing_callers(tables, row->stack);
+    if (missing)
+        vector_push(&names, missing);
+
+    AUTO_VECTOR struct lines text = {0};
+    lines_add(&text, safe_name(folding, names_thread(tables, row->thread)));
+    while (names.count) {
+        lines_add(&text, ";");
+        lines_add(&text, names.items[--names.count]);
+    }
+    string_id id = strings_intern_bytes(&folding->texts, text.items, text.count);
+    struct path *path = vector_slot(&folding->paths, id - 1);
+    *path = (struct path){strings_get(&folding->texts, id), path->weight + weight};
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return strcmp(((const struct path *)left)->text, ((const struct path *)right)->text);
+}
+
+static struct error *finish(struct exporter *exporter)
+{
+    const struct tally *tally = CONTAINER_OF(exporter, struct tally, exporter);
+    const struct tally_series *series = tally->series.items;
+    if (tally->series.count > 1)
+        return error_usage(
+            "folded stacks hold one event; choose it, as in --event %s or --event %s",
+            series[0].name, series[1].name);
+
+    struct folding folding = {tally->tables};
+    vector_each (row, &tally->rows) {
+        uint64_t weight = tally->settings->weighs_count
+                              ? row->weight.period
+                              : weight_within(&row->weight, &series->total);
+        if (weight)
+            add_row(&folding, row, weight);
+    }
+    vector_sort(&folding.paths, compare_paths);
+    vector_each (path, &folding.paths)
+        fprintf(tally->out, "%s %" PRIu64 "\n", path->text, path->weight);
+    text_cache_deinit(&folding.names);
+    strings_deinit(&folding.texts);
+    vector_deinit(&folding.paths);
+    return NULL;
+}
+
+struct exporter *folded_exporter(struct tables *tables, const struct export_settings *settings,
+                                 FILE *out)
+{
+    return tally_exporter(tables, settings, out, finish);
+}
