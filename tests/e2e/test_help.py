@@ -76,6 +76,7 @@ PRINTERS = ["--help", "--version", "report --help", "doctor", "doctor --json", "
             *(f"{name} -i pfprof.data {flag}" for name in ["summary", "trace", "report", "script"]
               for flag in ["", "--json"]),
             *(f"{name} -p PID --timeout 200ms" for name in ["run", "stat", "top --stdio"]),
+            "delta --function malloc -p PID --timeout 200ms",
             "record -o - -- true"]
 
 
@@ -91,10 +92,24 @@ def test_closed_pipe_ends_quietly(pfprof, mixed, trap):
             assert not re.search("pipe|cannot write", result.stderr), result
 
 
+@pytest.mark.parametrize("line", ["trace", "trace --json", "stat -I 50", "top --stdio"])
+def test_endless_command_ends_with_its_reader(pfprof, line):
+    with pfprof.start("storm", 1, 10**9, 0) as target, \
+            pfprof.start("pfprof", *line.split(), "-p", target.pid) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert process.wait(timeout=60) in (-signal.SIGPIPE, 128 + signal.SIGPIPE)
+        assert not re.search("pipe|cannot write", process.stderr.read())
+        assert target.poll() is None
+
+
 SHELLS = {
     "bash": ("bash --norc", ". /usr/share/bash-completion/bash_completion; . ./pfprof"),
     "zsh": ("zsh -f", "fpath=($PWD $fpath); autoload compinit; compinit -u -D; bindkey -e"),
 }
+
+# An ordinary user is shown no tracepoints, and their colon is hard on bash.
+ADD_TRACEPOINT = 'pfprof() { command pfprof "$@"; echo sched:sched_switch; }'
 
 COMPLETIONS = [
     ("summ", "ary"),
@@ -108,6 +123,8 @@ COMPLETIONS = [
     ("summary --kind cow,userf", "ault"),
     ("stat -e task-cl", "ock"),
     ("record --event=faults,context-sw", "itches"),
+    ("record -e sched:sched_sw", "itch"),
+    ("record -e sched:sched_switch sha256s", "um"),
     ("run --call-graph dw", "arf"),
     ("run --timeout=1s -- sha256s", "um"),
     ("run -o x sha256s", "um"),
@@ -124,7 +141,7 @@ def test_completion(pfprof, shell):
     start, setup = SHELLS[shell]
     with terminal(pfprof, columns=120) as screen:
         screen.type(start)
-        screen.type(f"{setup}; PS1=$((6 * 7))'> '")
+        screen.type(f"{setup}; {ADD_TRACEPOINT}; PS1=$((6 * 7))'> '")
         for typed, rest in COMPLETIONS:
             screen.wait_for(r"^42> *$")
             screen.tmux("send-keys", "-l", f"pfprof {typed}\t")

@@ -1,4 +1,4 @@
-"""`make install` and `make deb`, from one fresh clone, by an ordinary user, outside the checkout."""
+"""`make install` and `make deb`, by an ordinary user, from one fresh clone."""
 
 import os
 import shutil
@@ -105,4 +105,5 @@ def test_package_names_its_libraries_and_starts_nothing(built):
     assert {line.split()[1] for line in listing.splitlines()} == {"root/root"}
     assert ".wants" not in listing
     query("-e", built.package, "control")
-    assert files_under(built.user.folder / "control") == {"control", "md5sums", "shlibs", "triggers"}
+    members = files_under(built.user.folder / "control")
+    assert members == {"control", "md5sums", "shlibs", "triggers"}
