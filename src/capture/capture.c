@@ -10,6 +10,7 @@
 #include "capture/privileged.h"
 #include "capture/probes/meter.h"
 #include "capture/sieve.h"
+#include "capture/stretch.h"
 #include "capture/supervisor.h"
 #include "capture/totals.h"
 #include "kernel/opened.h"
@@ -33,7 +34,9 @@ struct capture {
     struct sink decoded; // shows the meter what passes
     char **command;
 
-    struct sieve sieve; // is `sink`
+    struct sieve sieve;     // is `sink`
+    struct stretch stretch; // follows it, if the run has several
+    bool has_ended_stretch;
     struct supervisor supervisor;
     struct target target;
     struct plan plan;
@@ -251,7 +254,9 @@ struct error *capture_start(const struct capture_settings *settings, char **comm
 {
     struct capture *capture = NEW(struct capture);
     *capture = (struct capture){settings, tables, &capture->sieve.sink, {take_decoded}, command};
-    sieve_init(&capture->sieve, settings->slower_than, sink);
+    stretch_init(&capture->stretch, sink);
+    sieve_init(&capture->sieve, settings->slower_than,
+               settings->stretch_length ? &capture->stretch.sink : sink);
     capture->totals = (struct totals_sender){
         &capture->target, &capture->supervisor.child, tables, capture->sink,
         .wants_interim = !settings->skips_faults && !settings->is_interactive};
@@ -263,6 +268,13 @@ struct error *capture_start(const struct capture_settings *settings, char **comm
     return error;
 }
 
+static struct error *end_segment(struct capture *capture)
+{
+    TRY(decoder_next_segment(capture->decoder));
+    capture->objects_at_segment_start = decoder_object_count(capture->decoder);
+    return NULL;
+}
+
 static struct error *end_segment_if_full(struct capture *capture)
 {
     size_t objects = decoder_object_count(capture->decoder) - capture->objects_at_segment_start;
@@ -270,9 +282,49 @@ static struct error *end_segment_if_full(struct capture *capture)
     if (capture->settings->keeps_ids ||
         (tables_size(capture->tables) < most && objects < SEGMENT_OBJECTS))
         return NULL;
-    TRY(decoder_next_segment(capture->decoder));
-    capture->objects_at_segment_start = decoder_object_count(capture->decoder);
-    return NULL;
+    return end_segment(capture);
+}
+
+// The stretch ends with the first round that passes this reading.
+static void read_totals_if_stretch_is_due(struct capture *capture)
+{
+    uint64_t length = capture->settings->stretch_length;
+    struct event *reading = &capture->stretch.reading;
+    if (!length || reading->type ||
+        clock_elapsed(capture->tables->origin.start_time, clock_now()) < length)
+        return;
+    if (!totals_read_final(&capture->totals, reading))
+        *reading = event_at(EVENT_TOTALS, clock_now());
+}
+
+static struct error *end_stretch(struct capture *capture, uint64_t time)
+{
+    capture->last_tick = time;
+    TRY(decoder_tick(capture->decoder, time));
+    struct event totals = capture->stretch.reading;
+    totals.time = time;
+    totals.duration = 0;
+    if (event_has(&totals, FIELD_MINOR_FAULTS))
+        TRY(sink_take(capture->sink, &totals));
+    TRY(sieve_finish(&capture->sieve, time));
+    capture->has_ended_stretch = true;
+    return end_segment(capture);
+}
+
+bool capture_has_ended_stretch(const struct capture *capture)
+{
+    return capture->has_ended_stretch;
+}
+
+struct error *capture_begin_stretch(struct capture *capture)
+{
+    struct origin *origin = &capture->tables->origin;
+    origin->start_time = capture->last_tick;
+    origin->start_unix_time = clock_read(CLOCK_REALTIME) - (clock_now() - origin->start_time);
+    capture->has_ended_stretch = false;
+    capture->sieve.has_sent_count = false;
+    stretch_begin(&capture->stretch, origin->start_time);
+    return decoder_tick(capture->decoder, origin->start_time);
 }
 
 struct error *capture_step(struct capture *capture)
@@ -289,10 +341,13 @@ struct error *capture_step(struct capture *capture)
     }
 
     totals_step(&capture->totals);
+    read_totals_if_stretch_is_due(capture);
     uint64_t until;
     TRY(merge_round(capture->merge, false, &until));
     if (capture->meter)
         TRY(meter_step(capture->meter));
+    if (capture->stretch.reading.type && until >= capture->stretch.reading.time)
+        return end_stretch(capture, until);
     if (until < capture->last_tick + TICK_INTERVAL)
         return NULL;
     capture->last_tick = until;
@@ -330,6 +385,7 @@ static struct error *send_unreported_loss(struct capture *capture, uint64_t time
 
 struct error *capture_stop(struct capture *capture)
 {
+    capture->stretch.reading.type = 0; // too late for another cut
     struct event totals;
     bool has_totals = totals_read_final(&capture->totals, &totals);
     for (size_t i = capture->plan.events.count; i-- > 0;)

@@ -22,6 +22,7 @@ sources += files(
   'queue.c',
   'readers.c',
   'sieve.c',
+  'stretch.c',
   'supervisor.c',
   'target_files.c',
   'totals.c',

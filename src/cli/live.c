@@ -94,6 +94,12 @@ FILE *live_stream(const struct invocation *invocation)
     return invocation->operands[0] ? stderr : stdout;
 }
 
+void live_note_arguments(const struct invocation *invocation, struct tables *tables)
+{
+    for (char **word = invocation->arguments; *word; word++)
+        vector_push(&tables->origin.arguments, memory_string(*word));
+}
+
 static struct error *watch(struct capture *capture)
 {
     while (!capture_is_done(capture))
@@ -106,9 +112,7 @@ static struct error *capture_into(const struct capture_settings *settings,
                                   struct invocation *invocation, struct tables *tables,
                                   struct sink *sink, struct recording_writer *writer)
 {
-    for (char **word = invocation->arguments; *word; word++)
-        vector_push(&tables->origin.arguments, memory_string(*word));
-
+    live_note_arguments(invocation, tables);
     struct capture *capture;
     TRY(capture_start(settings, invocation->operands, tables, sink, &capture));
     struct error *error = watch(capture);
@@ -124,6 +128,14 @@ struct error *live_capture(const struct capture_settings *settings, struct invoc
     return capture_into(settings, invocation, tables, sink, NULL);
 }
 
+void live_recording_count(struct live_recording *recording, const struct event *event)
+{
+    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE)
+        recording->samples += event_count(event);
+    else if (event->type == EVENT_LOSS)
+        recording->lost += event_count(event);
+}
+
 struct tee {
     struct sink sink;
     struct sink *writer;
@@ -134,10 +146,7 @@ struct tee {
 static struct error *take_and_count(struct sink *sink, const struct event *event)
 {
     struct tee *tee = CONTAINER_OF(sink, struct tee, sink);
-    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE)
-        tee->recording->samples += event_count(event);
-    else if (event->type == EVENT_LOSS)
-        tee->recording->lost += event_count(event);
+    live_recording_count(tee->recording, event);
     TRY(sink_take(tee->writer, event));
     return tee->follower ? sink_take(tee->follower, event) : NULL;
 }
@@ -146,7 +155,7 @@ struct error *live_record(const struct capture_settings *settings, struct invoca
                           struct tables *tables, struct live_recording *recording)
 {
     if (!recording->path)
-        recording->path = "pfprof.data";
+        recording->path = LIVE_DEFAULT_PATH;
     AUTO(recording_writer) struct recording_writer *writer = NULL;
     TRY(recording_writer_open(recording->path, tables, &writer));
     recording->is_readable = recording_writer_is_file(writer);

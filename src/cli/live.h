@@ -27,6 +27,11 @@ MUST_USE struct error *live_capture(const struct capture_settings *settings,
                                     struct invocation *invocation, struct tables *tables,
                                     struct sink *sink);
 
+// Puts our own command line in the origin, as live_capture() and live_record() do.
+void live_note_arguments(const struct invocation *invocation, struct tables *tables);
+
+#define LIVE_DEFAULT_PATH "pfprof.data"
+
 struct live_recording {
     const char *path;           // NULL becomes pfprof.data
     struct sink *if_unreadable; // if not NULL, it is sent what cannot be read back
@@ -36,9 +41,12 @@ struct live_recording {
     uint64_t size;
     uint64_t samples;
     uint64_t lost;
+    uint64_t files; // 0 unless it was rotated
 };
 
-// The same, into a recording.
+void live_recording_count(struct live_recording *recording, const struct event *event);
+
+// As live_capture(), into a recording.
 MUST_USE struct error *live_record(const struct capture_settings *settings,
                                    struct invocation *invocation, struct tables *tables,
                                    struct live_recording *recording);

@@ -117,6 +117,7 @@ const struct command record_command = {
     .settings_size = sizeof(struct recorder_settings),
     .groups = {{&options, 0},
                {&recorder_options, 0},
+               {&rotation_options, offsetof(struct recorder_settings, rotation)},
                {&target_options, AT(target)},
                {&usual_options, 0}},
     .refused = "-b --branch-any -B --no-buildid -I --intr-regs -j --branch-filter -n --no-samples "

@@ -10,16 +10,49 @@
 static void print_receipt(const struct live_recording *recording, FILE *stream)
 {
     AUTO_FREE char *path = text_escape(recording->path);
+    AUTO_FREE char *place = recording->files
+                                ? memory_format("%s %s %s.*", units_count(recording->files).text,
+                                                recording->files == 1 ? "file" : "files", path)
+                                : memory_string(path);
     fprintf(stream, "pfprof: wrote %s samples to %s (%s), %s lost\n",
-            units_count(recording->samples).text, path, units_bytes(recording->size).text,
+            units_count(recording->samples).text, place, units_bytes(recording->size).text,
             units_count(recording->lost).text);
     if (recording->lost)
         fprintf(stream, "pfprof: to lose none, sample less often, or give a larger -m\n");
 }
 
+static struct tables *labelled_tables(const struct recorder_settings *settings)
+{
+    struct tables *tables = tables_new();
+    vector_each (label, &settings->labels)
+        vector_push(&tables->origin.labels, memory_string(*label));
+    return tables;
+}
+
+// There is no summary, as the files may be gone by the end.
+static struct error *run_rotating(const struct recorder_settings *settings,
+                                  struct invocation *invocation)
+{
+    if (settings->json.is_wanted)
+        return error_usage("--rotate prints no summary; for one of each file, give --on-rotate "
+                           "'pfprof summary --json -i'");
+    AUTO(tables) struct tables *tables = labelled_tables(settings);
+    struct live_recording recording = {settings->output};
+    TRY(cold_evict(&settings->cold));
+    TRY(rotation_record(&settings->rotation, &settings->capture, invocation, tables, &recording));
+    if (!settings->is_quiet)
+        print_receipt(&recording, live_stream(invocation));
+    return NULL;
+}
+
 struct error *recorder_run(const struct recorder_settings *settings, struct invocation *invocation,
                            enum recorder_ending ending)
 {
+    if (settings->rotation.interval)
+        return run_rotating(settings, invocation);
+    if (settings->rotation.keeper.keep || settings->rotation.keeper.hook)
+        return error_usage("--keep and --on-rotate need --rotate, as in --rotate 60s");
+
     bool is_piped = settings->output && strcmp(settings->output, "-") == 0;
     AUTO_DEINIT(outputs) struct outputs outputs = {0};
     TRY(outputs_open(&settings->json, NULL, is_piped ? stderr : live_stream(invocation), &outputs));
@@ -30,9 +63,7 @@ struct error *recorder_run(const struct recorder_settings *settings, struct invo
 
     // The summary is of the recording as read back, which keeps the recorder's memory flat. Only
     // where there is nothing to read back is it gathered live.
-    AUTO(tables) struct tables *live_tables = tables_new();
-    vector_each (label, &settings->labels)
-        vector_push(&live_tables->origin.labels, memory_string(*label));
+    AUTO(tables) struct tables *live_tables = labelled_tables(settings);
     AUTO(summary) struct summary *live = summary_new(live_tables, NULL);
     struct live_recording recording = {settings->output, wants_summary ? &live->sink : NULL};
     TRY(cold_evict(&settings->cold));

@@ -4,6 +4,7 @@
 #include "cli/cold.h"
 #include "cli/live.h"
 #include "cli/output.h"
+#include "cli/rotation.h"
 
 typedef VECTOR(const char *) label_list; // each KEY=VALUE
 
@@ -14,6 +15,7 @@ struct recorder_settings {
     cold_paths cold;
     const char *output;
     label_list labels;
+    struct rotation_settings rotation;
     struct json_choice json;
     bool is_quiet;
 };

@@ -34,10 +34,14 @@ const struct command run_command = {
                 "pfprof run --cold /usr/bin/node -- node -e 0\n"
                 "pfprof run -p 4711 --timeout 10s\n"
                 "pfprof run -p 4711 --slower-than 1ms\n"
+                "pfprof run -a --rotate 60s --keep 10 --on-rotate ./upload\n"
                 "pfprof run --call-graph none -o build.data -- make\n",
     .is_live = true,
     .takes_command = true,
     .settings_size = sizeof(struct recorder_settings),
-    .groups = {{&options, 0}, {&recorder_options, 0}, {&target_options, AT(capture.target)}},
+    .groups = {{&options, 0},
+               {&recorder_options, 0},
+               {&rotation_options, AT(rotation)},
+               {&target_options, AT(capture.target)}},
     .run = run,
 };

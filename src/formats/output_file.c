@@ -108,7 +108,7 @@ struct error *output_file_init(struct output_file *file, const char *path)
 static struct error *create_file(struct output_file *file)
 {
     AUTO_FREE char *old = memory_format("%s.old", file->path);
-    if (rename(file->path, old) < 0 && errno != ENOENT)
+    if (!file->spares_existing && rename(file->path, old) < 0 && errno != ENOENT)
         return error_from_errno("cannot keep %s as %s", file->path, old);
     // O_EXCL follows no link, should one have appeared since.
     file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

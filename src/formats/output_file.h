@@ -11,6 +11,7 @@ struct output_file {
     bool is_file; // a regular file of our own, made at the first write
     int fd;       // -1 until then, and once closed
     uint64_t size;
+    bool spares_existing; // a file at the path is an error, and is not moved
 
     bool is_mapped;  // writes go through `window`
     uint8_t *window; // the part of the file that holds offset `size`, or NULL

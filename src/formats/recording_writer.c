@@ -111,6 +111,11 @@ struct error *recording_writer_open(const char *path, struct tables *tables,
     return NULL;
 }
 
+void recording_writer_spare_existing(struct recording_writer *writer)
+{
+    writer->chunks.file.spares_existing = true;
+}
+
 struct sink *recording_writer_sink(struct recording_writer *writer)
 {
     return &writer->sink;

@@ -15,6 +15,9 @@ struct recording_writer;
 MUST_USE struct error *recording_writer_open(const char *path, struct tables *tables,
                                              struct recording_writer **out);
 
+// Makes an existing file an error, and leaves it where it is.
+void recording_writer_spare_existing(struct recording_writer *writer);
+
 // Ticks close a chunk at least twice a second.
 struct sink *recording_writer_sink(struct recording_writer *writer);
 

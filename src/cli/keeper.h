@@ -1,0 +1,21 @@
+// A process beside the recorder that looks after finished recordings: it runs the hook on each,
+// and removes the old ones.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct keeper_settings {
+    uint64_t keep;    // 0 for all
+    const char *hook; // a shell command, or NULL
+};
+
+// Call it before the capture starts. `*out` is the socket that the other calls take.
+MUST_USE struct error *keeper_start(const struct keeper_settings *settings, int *out);
+
+// Never waits, and reports its own failure, which is no reason to stop recording.
+void keeper_hand_over(int keeper, const char *path);
+
+// Waits for the remaining hooks.
+void keeper_finish(int keeper);
