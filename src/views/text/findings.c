@@ -66,9 +66,11 @@ static char *plain_name(struct tables *tables, frame_id frame)
     return memory_format("%.*s", (int)strcspn(name, "@"), name);
 }
 
+// A function that only the unwind tables know of is named for its address too.
 static bool lacks_name(const struct tables *tables, stack_id stack)
 {
-    return !tables->frames.items[tables->stacks.items[stack].frame].function;
+    string_id name = tables->frames.items[tables->stacks.items[stack].frame].function;
+    return !name || strstr(tables_string(tables, name), "+0x");
 }
 
 // Of a run of bare addresses, as in a stripped library, the first is enough.

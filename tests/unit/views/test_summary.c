@@ -95,7 +95,7 @@ static void a_stack_skips_from_a_bare_address_to_a_name(void **state)
 {
     AUTO(tables) struct tables *tables = scene_new();
     AUTO(summary) struct summary *summary = summary_new(tables, NULL);
-    stack_id stack = scene_stack(tables, "main;seek");
+    stack_id stack = scene_stack(tables, "main;seek;app+0x8000");
     for (uint64_t offset = 0x9000; offset < 0x9003; offset++)
         stack = tables_stack(tables, stack, tables_frame(tables, 1, offset, false));
     scene_send(&summary->sink, scene_fault(FAULT_FILE_READ, 0, SECOND, stack));
