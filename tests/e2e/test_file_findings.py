@@ -74,6 +74,15 @@ def test_waits_for_readahead_count_though_the_kernel_calls_them_minor(pfprof):
     assert list(findings_on(run)) == ["cold-file"]
 
 
+def test_diff_warns_that_reading_beforehand_is_not_free(pfprof):
+    run_mapped(pfprof, "scattered")
+    pfprof.run("sh", "-c", "cat mapped.bin >/dev/null; mapped scattered", flags=COLD)
+    assert "go by wall time" in pfprof("diff").stdout
+    pfprof.run("mapped", "scattered", flags=COLD)
+    pfprof.run("mapped", "scattered")
+    assert "go by wall time" not in pfprof("diff").stdout
+
+
 def test_a_warm_file_is_no_finding(pfprof):
     run = run_mapped(pfprof, "scattered", flags=[])
     assert run.planted("pass").major == 0

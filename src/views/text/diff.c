@@ -119,6 +119,15 @@ static void print_changes(const struct diff *diff, const char *title, const chan
     table_print(&table, out);
 }
 
+// Reading a file beforehand does away with its major faults, but not with the wait for the disk.
+static bool has_moved_reads(const struct diff *diff)
+{
+    uint64_t before = diff->runs[BEFORE]->ledger.totals.bytes_read;
+    uint64_t after = diff->runs[AFTER]->ledger.totals.bytes_read;
+    return before >= MIB && (after > before || is_alike(before, after)) &&
+           diff->totals[AFTER].major < diff->totals[BEFORE].major / 2;
+}
+
 static void print_verdict(const struct diff *diff, FILE *out)
 {
     const struct weight *totals = diff->totals;
@@ -143,6 +152,10 @@ static void print_verdict(const struct diff *diff, FILE *out)
         is_alike(totals[BEFORE].period, totals[AFTER].period) &&
         is_alike(totals[BEFORE].major, totals[AFTER].major))
         fputs("There are about as many faults as before, so this may be the machine's noise.\n",
+              out);
+    if (diff->weighs_time && has_moved_reads(diff))
+        fputs("Major faults fell, but about as much or more was read from the disk: go by wall "
+              "time.\n",
               out);
 }
 
