@@ -36,8 +36,8 @@ void report_print_header(const struct tables *tables, FILE *out)
         strftime(date, sizeof(date), "%a %b %e %T %Y", &local))
         print_fact("captured on    :", date, out);
     print_fact("hostname :", origin->host, out);
-    vector_each (label, &origin->labels)
-        print_fact("label :", *label, out);
+    vector_each (pair, &origin->labels)
+        print_fact("label :", *pair, out);
     print_fact("os release :", origin->kernel_release, out);
     print_fact("arch :", origin->machine, out);
     if (origin->cpu_count)
