@@ -9,7 +9,7 @@ LIBDIR ?= lib
 PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
-.PHONY: all install deb demo test test-vm lint format bench clean with-tests
+.PHONY: all install deb demo test test-fleet test-vm lint format bench clean with-tests
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -34,6 +34,9 @@ demo: packages-build packages-demo all
 
 test: packages-build packages-test with-tests
 	$(PYTHON) scripts/run_tests.py $(BUILD) unit e2e
+
+test-fleet: packages-build packages-test packages-fleet with-tests
+	$(PYTHON) scripts/run_tests.py $(BUILD) fleet
 
 test-vm: packages-build packages-test packages-vm with-tests
 	scripts/cross-build $(BUILD)

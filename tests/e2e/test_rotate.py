@@ -51,6 +51,17 @@ def test_the_files_hold_each_planted_fault_once(as_each):
     assert sum(each.summary["faults"]["hidden"] for each in recordings) < 20 * rounds
 
 
+def test_a_fault_that_is_open_at_a_cut_is_whole_in_one_file(as_each):
+    run = as_each.run("held", 3, 300_000, flags=["--rotate", "100ms"])
+    recordings = [Recording(as_each, name) for name in files(as_each)]
+    faults = [fault for each in recordings for fault in each.faults_in(run.planted("held"))]
+    for fault, clock in zip(faults, run.all_planted("clock"), strict=True):
+        assert clock.held_ns <= fault.duration_ns <= clock.elapsed_ns
+        assert fault.stack[:2] == ["time_write", "main"]
+    assert sum(each.summary["faults"]["time_ns"] for each in recordings) >= sum(
+        fault.duration_ns - fault.preempted_ns for fault in faults)
+
+
 def test_a_quiet_stretch_passes_a_budget_that_the_start_breaks(pfprof):
     with rotate(pfprof) as run:
         wait_until(lambda: len(files(pfprof)) >= 6)
