@@ -66,16 +66,16 @@ static struct error *option_format(const char *text, void *member)
     return text_not_among(text, "a format", names);
 }
 
-static void set_label(struct origin *origin, const char *label)
+static void set_label(struct origin *origin, const char *pair)
 {
     vector_each (old, &origin->labels) {
-        if (strncmp(*old, label, strcspn(label, "=") + 1) == 0) {
+        if (strncmp(*old, pair, strcspn(pair, "=") + 1) == 0) {
             free(*old);
-            *old = memory_string(label);
+            *old = memory_string(pair);
             return;
         }
     }
-    vector_push(&origin->labels, memory_string(label));
+    vector_push(&origin->labels, memory_string(pair));
 }
 
 // The origin is known only once the recording is open.
@@ -84,8 +84,8 @@ static void begin(struct feed *feed)
     if (feed->has_begun)
         return;
     feed->has_begun = true;
-    vector_each (label, &feed->settings->labels)
-        set_label(&feed->tables->origin, *label);
+    vector_each (pair, &feed->settings->labels)
+        set_label(&feed->tables->origin, *pair);
 }
 
 static struct error *take(struct sink *sink, const struct event *event)
