@@ -61,3 +61,4 @@ sources += files(
 libraries += dependency('yajl')
 libraries += dependency('libtraceevent', include_type: 'system')
 libraries += dependency('ncursesw', include_type: 'system')
+subdir('html')

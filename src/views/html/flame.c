@@ -1,0 +1,110 @@
+#include "views/html/flame.h"
+
+#include "analysis/names.h"
+#include "base/map.h"
+
+struct grower {
+    struct tables *tables;
+    flame_nodes nodes;
+    struct intern_index index;
+    struct map known; // from a thread's name and a stack to their node
+    VECTOR(stack_id) path;
+};
+
+static uint32_t child_of(flame_nodes *nodes, struct intern_index *index, uint32_t parent,
+                         string_id name)
+{
+    struct flame_node node = {parent, name};
+    return intern_push(index, nodes, &node, sizeof(node));
+}
+
+static uint32_t node_of_root(struct grower *grower, string_id comm, stack_id root)
+{
+    uint32_t node = child_of(&grower->nodes, &grower->index, 0, comm);
+    if (root != STACK_CUT && root != STACK_DROPPED)
+        return node;
+    string_id gap = strings_intern(&grower->tables->strings, "[callers missing]");
+    return child_of(&grower->nodes, &grower->index, node, gap);
+}
+
+static uint32_t node_of(struct grower *grower, string_id comm, stack_id stack)
+{
+    const struct stack *stacks = grower->tables->stacks.items;
+    uint64_t thread_key = (uint64_t)comm << 32;
+    for (; !stack_is_root(stack) && !map_get(&grower->known, thread_key | stack);
+         stack = stacks[stack].parent)
+        vector_push(&grower->path, stack);
+    uint32_t node = stack_is_root(stack) ? node_of_root(grower, comm, stack)
+                                         : (uint32_t)map_get(&grower->known, thread_key | stack);
+    while (grower->path.count) {
+        stack = grower->path.items[--grower->path.count];
+        string_id name = names_frame(grower->tables, stacks[stack].frame);
+        node = child_of(&grower->nodes, &grower->index, node, name);
+        map_put(&grower->known, thread_key | stack, node);
+    }
+    return node;
+}
+
+flame_nodes flame_grow(struct tables *tables, point_list *points)
+{
+    struct grower grower = {tables};
+    vector_push(&grower.nodes, (struct flame_node){0, strings_intern(&tables->strings, "all")});
+    vector_each (point, points)
+        point->stack = node_of(&grower, names_thread(tables, point->thread), point->stack);
+    intern_index_deinit(&grower.index);
+    map_deinit(&grower.known);
+    vector_deinit(&grower.path);
+    return grower.nodes;
+}
+
+// A caller's score is never below its callee's. The caller frees them.
+static double *scores_of(const flame_nodes *nodes, const point_list *points)
+{
+    double *counts = NEW_ARRAY(double, nodes->count);
+    AUTO_FREE double *costs = NEW_ARRAY(double, nodes->count);
+    vector_each (point, points) {
+        counts[point->stack] += point->count;
+        costs[point->stack] += (double)point->cost;
+    }
+    for (size_t node = nodes->count - 1; node > 0; node--) {
+        counts[nodes->items[node].parent] += counts[node];
+        costs[nodes->items[node].parent] += costs[node];
+    }
+    for (size_t node = nodes->count; node-- > 0;)
+        counts[node] = counts[node] / (counts[0] + 1) + costs[node] / (costs[0] + 1);
+    return counts;
+}
+
+static int compare_scores(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+void flame_prune(flame_nodes *nodes, struct tables *tables, point_list *points, size_t limit)
+{
+    if (nodes->count <= limit)
+        return;
+    AUTO_FREE double *scores = scores_of(nodes, points);
+    AUTO_FREE double *ranked = memory_copy(scores, nodes->count * sizeof(*scores));
+    qsort(ranked, nodes->count, sizeof(*ranked), compare_scores);
+    double bar = ranked[limit / 2]; // each node that stays may gain a child
+
+    string_id smaller = strings_intern(&tables->strings, "[smaller calls]");
+    AUTO_DEINIT(intern_index) struct intern_index index = {0};
+    AUTO_FREE uint32_t *moved = NEW_ARRAY(uint32_t, nodes->count);
+    flame_nodes kept = {0};
+    vector_push(&kept, nodes->items[0]);
+    for (size_t id = 1; id < nodes->count; id++) {
+        struct flame_node node = nodes->items[id];
+        if (node.parent && scores[node.parent] <= bar)
+            moved[id] = moved[node.parent];
+        else
+            moved[id] =
+                child_of(&kept, &index, moved[node.parent], scores[id] > bar ? node.name : smaller);
+    }
+    vector_each (point, points)
+        point->stack = moved[point->stack];
+    vector_deinit(nodes);
+    *nodes = kept;
+}

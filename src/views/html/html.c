@@ -1,0 +1,132 @@
+// One self-contained page: the files of page/, with a digest of the recording between them.
+#include "views/export.h"
+#include "views/html/data.h"
+
+// Made from page/ by the build.
+extern const unsigned char html_markup[], html_style[], html_script[];
+
+struct html {
+    struct exporter exporter;
+    const struct export_settings *settings;
+    FILE *out;
+    struct summary *summary;
+    struct filter filter;
+    struct sink matched;
+    point_list faults;
+    VECTOR(point_list) samples; // by source
+};
+
+static struct error *take_matched(struct sink *sink, const struct event *event)
+{
+    struct html *html = CONTAINER_OF(sink, struct html, matched);
+    if (event->type != EVENT_FAULT && event->type != EVENT_SAMPLE)
+        return NULL;
+    const struct tables *tables = html->summary->tables;
+    struct point point = {
+        .start = clock_elapsed(tables->origin.start_time, event_start(event)),
+        .thread = (thread_id)event->thread,
+        .stack = (stack_id)event->stack,
+    };
+    if (event->type == EVENT_SAMPLE) {
+        const struct frame *leaf = &tables->frames.items[tables->stacks.items[event->stack].frame];
+        point.count = 1;
+        point.cost = event_period(event);
+        point.file = leaf->file;
+        point.offset = leaf->offset;
+        point_list *samples = vector_slot(&html->samples, event->source);
+        vector_push(samples, point);
+        return NULL;
+    }
+    struct fault fault = fault_of(event);
+    point.count = (uint32_t)event_period(event);
+    point.cost = event_cost(event);
+    point.is_timed = event_has(event, FIELD_DURATION);
+    point.kind = fault.kind;
+    point.file = fault_file(&fault, tables);
+    if (!fault_offset(&fault, tables, &point.offset))
+        point.offset = fault.address;
+    vector_push(&html->faults, point);
+    return NULL;
+}
+
+static struct error *take(struct sink *sink, const struct event *event)
+{
+    struct html *html = CONTAINER_OF(sink, struct html, exporter.sink);
+    TRY(sink_take(&html->summary->sink, event));
+    return sink_take(&html->filter.sink, event);
+}
+
+// The whole run, or as much of it as --after and --before leave.
+static void find_extent(const struct html *html, const point_list *points, uint64_t *begin,
+                        uint64_t *end)
+{
+    *end = MIN(html->filter.until, summary_wall_time(html->summary));
+    *begin = MIN(html->filter.from, *end);
+    vector_each (point, points) {
+        *begin = MIN(*begin, point->start);
+        *end = MAX(*end, point->start + 1);
+    }
+}
+
+// The periods of different events do not add up, so a page is of faults or else of the first event.
+static char *make_data(struct html *html)
+{
+    struct tables *tables = html->summary->tables;
+    point_list *points = &html->faults;
+    const struct source *sampled = NULL;
+    for (size_t source = 0; source < html->samples.count && !points->count; source++) {
+        points = &html->samples.items[source];
+        sampled = &tables->sources.items[source];
+    }
+    uint64_t begin, end;
+    find_extent(html, points, &begin, &end);
+    AUTO_DEINIT(digest) struct digest digest;
+    digest_init(&digest, tables, points, begin, end);
+
+    char *data = NULL;
+    size_t size;
+    FILE *stream = memory_stream(&data, &size);
+    html_write_data(html->summary, &digest, sampled, html->settings->weighs_count, stream);
+    fclose(stream);
+    return data;
+}
+
+static struct error *finish(struct exporter *exporter)
+{
+    struct html *html = CONTAINER_OF(exporter, struct html, exporter);
+    AUTO_FREE char *data = make_data(html);
+    fprintf(html->out, "%s<style>\n%s</style>\n", html_markup, html_style);
+    fputs("<script id=\"data\" type=\"application/json\">", html->out);
+    // Only a '<' can end a script or open a comment in it, and JSON has them only within strings.
+    for (char *rest = data; rest;) {
+        fputs(strsep(&rest, "<"), html->out);
+        fputs(rest ? "\\u003c" : "", html->out);
+    }
+    fprintf(html->out, "</script>\n<script>\n%s</script>\n", html_script);
+    return NULL;
+}
+
+static void free_html(struct exporter *exporter)
+{
+    struct html *html = CONTAINER_OF(exporter, struct html, exporter);
+    summary_free(html->summary);
+    filter_deinit(&html->filter);
+    vector_deinit(&html->faults);
+    vector_each (samples, &html->samples)
+        vector_deinit(samples);
+    vector_deinit(&html->samples);
+    free(html);
+}
+
+struct exporter *html_exporter(struct tables *tables, const struct export_settings *settings,
+                               FILE *out)
+{
+    struct html *html = NEW(struct html);
+    html->exporter = (struct exporter){{take}, finish, free_html};
+    html->settings = settings;
+    html->out = out;
+    html->summary = summary_new(tables, settings->filter);
+    html->matched.take = take_matched;
+    filter_init(&html->filter, html->summary->filter.settings, tables, &html->matched);
+    return &html->exporter;
+}

@@ -1,0 +1,56 @@
+// A row for each kind of fault, with a histogram of how long they took.
+
+const binLimit = largest(byBin.map(cell => cell.item)) + 1;
+const firstBin = byBin.reduce((least, cell) => Math.min(least, cell.item), binLimit);
+
+/** @type {(bin: number) => number} */
+const binStart = bin => 2 ** (bin / data.binsPerOctave);
+
+/**
+ * @param {number} kind
+ * @param {Cell[]} cells
+ * @param {View} view
+ */
+function makeHistogram(kind, cells, view) {
+  const bins = sumsBy(cells, binLimit - firstBin, cell => cell.item - firstBin);
+  const tallest = largest(bins.map(bin => bin[view.weight])) || 1;
+  return make('span', 'bins', ...bins.map((bin, place) => {
+    const bar = make('span', '');
+    const [from, to] = [0, 1].map(next => showTime(binStart(firstBin + place + next), 2));
+    bar.title = `${from} to ${to}: ${showSum(bin)}`;
+    bar.style.height = bin.count ? `max(2px, ${percent(bin[view.weight] / tallest)})` : '0';
+    bar.style.background = kindColours[kind];
+    return bar;
+  }));
+}
+
+function makeKindsHeading() {
+  const ticks = make('span', 'ticks');
+  for (let time = 1; time < binStart(binLimit); time *= 10) {
+    const bin = Math.log2(time) * data.binsPerOctave;
+    if (bin >= firstBin)
+      ticks.append(makeTick((bin - firstBin) / (binLimit - firstBin), showTime(time)));
+  }
+  const titles = ['Faults', 'Time', 'Mean'].map(title => make('span', 'number', title));
+  return make('div', 'kind dim', make('span', '', 'Kind'), ...titles, ticks);
+}
+
+/**
+ * @param {View} view
+ * @param {Choose} choose
+ */
+function drawKinds(view, choose) {
+  const anyKind = {...view, kind: null};
+  const sums = sumsBy(chosen(byThread, anyKind), data.kinds.length, cell => cell.kind);
+  const rows = ranked(sums, view).map(kind => {
+    const cells = chosen(byBin, {...view, kind});
+    const timed = sumOf(cells);
+    const times = [timed.cost, timed.cost / timed.count].map(time => timed.count ? showTime(time) : '-');
+    const row = makeToggle('kind', kind, view, choose);
+    row.append(makeKindLabel(kind),
+      ...[showCount(sums[kind].count), ...times].map(text => make('span', 'number', text)),
+      makeHistogram(kind, cells, view));
+    return row;
+  });
+  byId('kinds').replaceChildren(makeKindsHeading(), ...rows);
+}

@@ -1,0 +1,37 @@
+// The top of the page, which is about the whole recording and which no filter changes.
+
+/**
+ * @param {Finding} finding
+ * @param {number} rank
+ */
+function makeFinding(finding, rank) {
+  const list = make('dl', '');
+  /** @type {(label: string, content: Node | string) => void} */
+  const add = (label, content) => list.append(make('dt', '', label), make('dd', '', content));
+  if (finding.stack.length)
+    add('touched by', finding.stack.join(' ← '));
+  if (finding.causeStack.length)
+    add(finding.causeVerb, finding.causeStack.join(' ← '));
+  for (const line of finding.evidence)
+    add(line.label, line.text);
+  finding.advice.forEach((line, place) =>
+    add(place ? '' : 'try', line.startsWith(' ') ? make('code', '', line.trim()) : line));
+
+  const title = `${showTime(finding.cost)} in ${showCount(finding.count)} ${finding.noun}`;
+  const heading = make('summary', '', finding.subject ? `${title}: ${finding.subject}` : title);
+  const details = make('details', '', heading, list);
+  details.open = rank === 0;
+  return details;
+}
+
+function drawVerdict() {
+  const command = data.command.join(' ') || 'recording';
+  const date = data.unixSeconds ? new Date(data.unixSeconds * 1000).toLocaleString() : '';
+  document.title = `${command} - pfprof`;
+  byId('command').textContent = byId('command').title = command;
+  byId('origin').textContent =
+    [data.host, data.kernel && `Linux ${data.kernel}`, date].filter(Boolean).join(' · ');
+  byId('verdict').append(...data.verdict.trim().split('\n').map(line => make('p', '', line)));
+  byId('findings').append(...data.findings.map(makeFinding));
+  byId('spans').textContent = data.spans;
+}
