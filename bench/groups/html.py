@@ -1,4 +1,4 @@
-"""The page of a million faults: its size, and how long Chromium takes to paint it."""
+"""The page of a million faults, nearly all with a stack of their own, and its time to paint."""
 
 import time
 from pathlib import Path
@@ -9,7 +9,7 @@ from tests.e2e.chromium import Chromium
 
 
 def export(bench: Bench, name: str, faults: int) -> Path:
-    bench.record("storm", 2, faults, 2)
+    bench.record("thicket", faults)
     bench.user.execute("pfprof", "export", "--format", "html", "-i", "pfprof.data", "-o", name)
     return bench.user.folder / name
 

@@ -13,6 +13,7 @@ struct format {
 };
 
 static const struct format formats[] = {
+    {"html", html_exporter, {".html", ".htm"}},
     {"folded", folded_exporter, {".folded", ".collapsed"}},
     {"ndjson", ndjson_exporter, {".ndjson", ".jsonl"}},
     {"csv", csv_exporter, {".csv"}},

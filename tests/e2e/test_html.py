@@ -69,7 +69,7 @@ def test_a_kind_a_file_and_a_time_filter_the_rest(mixed, show):
     page.click("#chips button")
 
     page.click("#files button", "[anon]")
-    anon = mixed.trace("--file", "[[]anon]")
+    anon = mixed.trace("--file", "[anon]")
     assert totals(page) == sums(anon)
     assert sum(map(number, page.each("#kinds .bins span", "title.split(':')[1]"))) == len(anon)
 
@@ -116,7 +116,7 @@ def test_the_keyboard_alone(mixed, show):
     tab_to("#kinds button")
     page.press("Enter")
     assert page.each("#kinds :focus", "ariaPressed") == ["true"]
-    assert totals(page)[0] == number(page.text("#kinds :focus")) < len(mixed.faults)
+    assert totals(page)[0] == number(page.each("#kinds :focus .number")[0]) < len(mixed.faults)
 
     tab_to("#flame div")
     page.press("ArrowDown", "Enter")
@@ -171,6 +171,16 @@ def test_cpu_samples(pfprof, show):
     assert page.text("#totals").startswith(f"{run.summary['samples']:,} samples")
     assert "sh" in page.each("#flame div")
     assert page.each("#latency, #slow", "hidden") == [True, True]
+
+
+def test_very_varied_stacks_merge_and_keep_their_sums(pfprof, show):
+    run = pfprof.run("thicket", 20_000)
+    page = show(run)
+    assert "[smaller calls]" in page.evaluate("data.names")
+    assert page.evaluate("nodes.length") <= 20_002
+    assert page.evaluate("Object.values(sumOf(byNode))") == list(sums(run.faults))
+    page.press("/", *"turn_left")
+    assert 0 < number(page.text("#matched")) <= sum("turn_left" in f.stack for f in run.faults)
 
 
 def test_the_common_filters(mixed, show):

@@ -7,7 +7,7 @@
 #include "views/text/verdict.h"
 
 #define NAME_WIDTH 120
-#define FINDING_FRAMES 8
+#define FINDING_FRAMES 6
 
 // Names are escaped as for a terminal, since a browser would hide or obey the same characters.
 static void write_text(struct json *json, const char *key, const char *text)
@@ -203,6 +203,7 @@ void html_write_data(const struct summary *summary, const struct digest *digest,
     json_number(&json, "slotTime", digest->slot_time);
     json_number(&json, "slotCount", digest->slot_count);
     json_number(&json, "binsPerOctave", DIGEST_BINS_PER_OCTAVE);
+    json_bool(&json, "isThinned", digest->is_thinned);
     json_number(&json, "slowestKept", DIGEST_SLOWEST);
     write_kinds(&json, sampled);
     write_files(&json, tables, &digest->files);

@@ -179,6 +179,7 @@ void digest_init(struct digest *digest, struct tables *tables, point_list *point
             break;
     }
     choose_dots(digest, points);
+    digest->is_thinned = digest->dots.count < points->count;
 }
 
 void digest_deinit(struct digest *digest)

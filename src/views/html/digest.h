@@ -64,6 +64,7 @@ struct digest {
     struct cells by_bin; // of the points that are timed; bin n starts at 2^(n / bins per octave) ns
     struct cells by_node;
     point_list dots; // the slowest, and an even share of each file's others, in order of arrival
+    bool is_thinned; // some points are not among them
 };
 
 // The points must start from `begin` to just before `end`. The frames must have been named.

@@ -57,22 +57,31 @@ flame_nodes flame_grow(struct tables *tables, point_list *points)
     return grower.nodes;
 }
 
-// A caller's score is never below its callee's. The caller frees them.
+static uint64_t group_of(const struct point *point)
+{
+    return (uint64_t)point->file << 8 | point->kind;
+}
+
+// A node's share of the count and of the cost. Each kind in each file also has an equal share of
+// a third whole, so that a filter for something rare still finds its stacks. A caller's score is
+// never below its callee's.
 static double *scores_of(const flame_nodes *nodes, const point_list *points)
 {
-    double *counts = NEW_ARRAY(double, nodes->count);
-    AUTO_FREE double *costs = NEW_ARRAY(double, nodes->count);
+    AUTO_DEINIT(map) struct map groups = {0};
+    double count = 1, cost = 1;
     vector_each (point, points) {
-        counts[point->stack] += point->count;
-        costs[point->stack] += (double)point->cost;
+        map_put(&groups, group_of(point), map_get(&groups, group_of(point)) + 1);
+        count += point->count;
+        cost += (double)point->cost;
     }
-    for (size_t node = nodes->count - 1; node > 0; node--) {
-        counts[nodes->items[node].parent] += counts[node];
-        costs[nodes->items[node].parent] += costs[node];
+    double *scores = NEW_ARRAY(double, nodes->count);
+    vector_each (point, points) {
+        double rarity = 1 / (double)(groups.count * map_get(&groups, group_of(point)));
+        scores[point->stack] += point->count / count + (double)point->cost / cost + rarity;
     }
-    for (size_t node = nodes->count; node-- > 0;)
-        counts[node] = counts[node] / (counts[0] + 1) + costs[node] / (costs[0] + 1);
-    return counts;
+    for (size_t node = nodes->count - 1; node > 0; node--)
+        scores[nodes->items[node].parent] += scores[node];
+    return scores;
 }
 
 static int compare_scores(const void *left, const void *right)

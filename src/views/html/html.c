@@ -1,4 +1,5 @@
 // One self-contained page: the files of page/, with a digest of the recording between them.
+#include "base/memory.h"
 #include "views/export.h"
 #include "views/html/data.h"
 

@@ -27,6 +27,7 @@
  * @property {number} slotTime
  * @property {number} slotCount
  * @property {number} binsPerOctave
+ * @property {boolean} isThinned not every fault has a dot
  * @property {number} slowestKept
  * @property {{name: string, label: string}[]} kinds
  * @property {{name: string, path: string, size: number, hasOffsets: boolean}[]} files
@@ -131,4 +132,3 @@ function ranked(sums, view) {
 }
 
 const grandTotal = sumOf(byThread);
-const isThinned = dots.length < grandTotal.count;

@@ -5,7 +5,7 @@ const STRETCH = 256 * 1024;
 
 /** @type {Dot[][]} */
 const dotsByFile = data.files.map(() => []);
-for (const dot of dots)
+for (const dot of [...dots].sort((a, b) => a.cost - b.cost)) // the slowest are drawn on top
   dotsByFile[dot.file].push(dot);
 
 /**
@@ -66,7 +66,8 @@ function drawPlot(canvas, file, view) {
  * @param {boolean} showsAll
  */
 function drawFiles(view, choose, showsAll) {
-  const sums = sumsBy(chosen(byThread, {...view, file: null}), data.files.length, cell => cell.file);
+  const cells = chosen(byThread, {...view, file: null});
+  const sums = sumsBy(cells, data.files.length, cell => cell.file);
   const all = ranked(sums, view);
   const files = all.filter((file, rank) => showsAll || rank < FILES_AT_FIRST || file === view.file);
   const canvases = files.map(() => make('canvas', ''));
@@ -79,7 +80,7 @@ function drawFiles(view, choose, showsAll) {
   }));
   files.forEach((file, place) => drawPlot(canvases[place], file, view));
 
-  const thinning = isThinned ?
+  const thinning = data.isThinned ?
     ` The plots show ${showCount(dots.length)} of the ${noun}s, and the totals count all.` : '';
   byId('files-note').textContent = `Offset against time. Choose one to filter the rest.${thinning}`;
   byId('more-files').hidden = all.length <= FILES_AT_FIRST;

@@ -2,6 +2,7 @@
 
 const FRAME_HEIGHT = 18; // as in page.css
 const LEAST_FRAME_PIXELS = 2;
+const LEAST_LABELLED_SHARE = 0.02;
 
 class Flame {
   /** @param {View} view */
@@ -55,6 +56,7 @@ class Flame {
     const hash = [...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 997, 0);
     frame.style.cssText = `top: ${depth * FRAME_HEIGHT}px; left: ${percent(left)};
       width: ${percent(width)}; --hue: ${8 + hash % 40}`;
+    frame.classList.toggle('narrow', width < LEAST_LABELLED_SHARE);
     frame.tabIndex = -1;
     frame.setAttribute('role', 'treeitem');
     frame.setAttribute('aria-level', String(depth + 1));
@@ -95,7 +97,8 @@ class Flame {
   // A match under another match is counted once.
   highlight() {
     const text = this.search.value.toLowerCase();
-    const matches = nodes.map(({name}, node) => Boolean(text && node) && name.toLowerCase().includes(text));
+    const matches = nodes.map(({name}, node) =>
+      Boolean(text && node) && name.toLowerCase().includes(text));
     const covered = [false];
     const sum = {count: 0, cost: 0};
     for (let node = 1; node < nodes.length; node++) {

@@ -26,7 +26,8 @@ function makeHistogram(kind, cells, view) {
 
 function makeKindsHeading() {
   const ticks = make('span', 'ticks');
-  for (let time = 1; time < binStart(binLimit); time *= 10) {
+  for (let step = 0; 10 ** (step / 2) < binStart(binLimit - 1); step++) {
+    const time = (step % 2 ? 3 : 1) * 10 ** Math.floor(step / 2);
     const bin = Math.log2(time) * data.binsPerOctave;
     if (bin >= firstBin)
       ticks.append(makeTick((bin - firstBin) / (binLimit - firstBin), showTime(time)));
@@ -45,7 +46,8 @@ function drawKinds(view, choose) {
   const rows = ranked(sums, view).map(kind => {
     const cells = chosen(byBin, {...view, kind});
     const timed = sumOf(cells);
-    const times = [timed.cost, timed.cost / timed.count].map(time => timed.count ? showTime(time) : '-');
+    const times = [timed.cost, timed.cost / timed.count]
+      .map(time => timed.count ? showTime(time) : '-');
     const row = makeToggle('kind', kind, view, choose);
     row.append(makeKindLabel(kind),
       ...[showCount(sums[kind].count), ...times].map(text => make('span', 'number', text)),

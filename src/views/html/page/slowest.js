@@ -4,7 +4,7 @@ const SLOWEST_ROWS = 15;
 
 // A thinned recording has all of its very slowest faults, but only some of the others.
 const slowest = dots.filter(dot => dot.cost).sort((a, b) => b.cost - a.cost)
-  .slice(0, isThinned ? data.slowestKept : dots.length);
+  .slice(0, data.isThinned ? data.slowestKept : dots.length);
 
 /** @param {Dot} dot */
 function makeSlowRow(dot) {
@@ -28,5 +28,5 @@ function makeSlowRow(dot) {
 function drawSlowest(view) {
   byId('slowest').replaceChildren(...chosen(slowest, view).slice(0, SLOWEST_ROWS).map(makeSlowRow));
   byId('slowest-note').textContent =
-    isThinned ? `Among the ${showCount(slowest.length)} slowest of the recording.` : '';
+    data.isThinned ? `Among the ${showCount(slowest.length)} slowest of the recording.` : '';
 }

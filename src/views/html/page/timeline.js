@@ -1,6 +1,7 @@
 // A lane for each thread, on which a time range is chosen.
 
-const LANE_HEIGHT = 26; // as in page.css
+/** @type {(lanes: number[]) => number} */
+const laneHeight = lanes => Math.max(26, Math.floor(72 / (lanes.length || 1)));
 
 /**
  * Stacks the kinds in each slot. All lanes have one scale.
@@ -10,7 +11,8 @@ const LANE_HEIGHT = 26; // as in page.css
  */
 function drawStalls(cells, lanes, view) {
   const canvas = /** @type {HTMLCanvasElement} */ (byId('stalls'));
-  const {pen, width} = startDrawing(canvas, lanes.length * LANE_HEIGHT);
+  const pitch = laneHeight(lanes);
+  const {pen, width} = startDrawing(canvas, lanes.length * pitch);
   /** @type {(cell: Cell) => number} */
   const barOf = cell => cell.item * data.slotCount + cell.slot;
   const bars = sumsBy(cells, data.threads.length * data.slotCount, barOf);
@@ -20,11 +22,11 @@ function drawStalls(cells, lanes, view) {
   const edge = slot => Math.round(slot * width / data.slotCount);
 
   pen.fillStyle = colour('line');
-  lanes.forEach((_, lane) => pen.fillRect(0, (lane + 1) * LANE_HEIGHT - 1, width, 1));
+  lanes.forEach((_, lane) => pen.fillRect(0, (lane + 1) * pitch - 1, width, 1));
   for (const cell of cells.filter(each => each[view.weight]).sort((a, b) => a.kind - b.kind)) {
     const whole = bars[barOf(cell)][view.weight];
-    const height = Math.max(2, (LANE_HEIGHT - 3) * whole / tallest) * cell[view.weight] / whole;
-    const floor = (lanes.indexOf(cell.item) + 1) * LANE_HEIGHT - 1;
+    const height = Math.max(2, (pitch - 3) * whole / tallest) * cell[view.weight] / whole;
+    const floor = (lanes.indexOf(cell.item) + 1) * pitch - 1;
     filled[barOf(cell)] += height;
     pen.fillStyle = kindColours[cell.kind];
     pen.fillRect(edge(cell.slot), floor - filled[barOf(cell)],
@@ -46,7 +48,7 @@ function drawAxis() {
   const steps = [1, 2, 5, 10, 20, 50, 100, 200, 500];
   const step = steps.find(each => byId('track').clientWidth * each / data.slotCount > 80) || 500;
   const ticks = [];
-  for (let slot = 0; slot < data.slotCount; slot += step)
+  for (let slot = 0; slot + step / 2 < data.slotCount; slot += step)
     ticks.push(makeTick(slot / data.slotCount, showTime(slotStart(slot), 5)));
   byId('axis').style.width = `${byId('track').clientWidth}px`;
   byId('axis').replaceChildren(...ticks);
@@ -58,7 +60,9 @@ function drawTimeline(view) {
   const lanes = ranked(sumsBy(cells, data.threads.length, cell => cell.item), view);
   const sums = sumsBy(chosen(cells, view), data.threads.length, cell => cell.item);
   byId('lanes').replaceChildren(...lanes.map(thread => make('div', '',
-    make('span', 'clip', data.threads[thread]), make('span', 'dim', showWeight(sums[thread], view)))));
+    make('span', 'clip', data.threads[thread]),
+    make('span', 'dim', showWeight(sums[thread], view)))));
+  byId('lanes').style.gridAutoRows = `${laneHeight(lanes)}px`;
   drawStalls(cells, lanes, view);
   drawBrush(view.slots);
   drawAxis();
