@@ -180,6 +180,7 @@ def test_very_varied_stacks_merge_and_keep_their_sums(pfprof, show):
     assert page.evaluate("nodes.length") <= 20_002
     assert page.evaluate("Object.values(sumOf(byNode))") == list(sums(run.faults))
     page.press("/", *"turn_left")
+    assert page.text("#matched").startswith("at least ")
     assert 0 < number(page.text("#matched")) <= sum("turn_left" in f.stack for f in run.faults)
 
 

@@ -110,8 +110,9 @@ class Flame {
       }
     }
     this.frames.forEach((frame, node) => frame.classList.toggle('match', matches[node]));
-    byId('matched').textContent =
-      text && `${showSum(sum)} (${showShare(sum[this.view.weight], this.weightOf(0))})`;
+    const bound = data.names.includes('[smaller calls]') ? 'at least ' : '';
+    const share = showShare(sum[this.view.weight], this.weightOf(0));
+    byId('matched').textContent = text && `${bound}${showSum(sum)} (${share})`;
   }
 
   /** @param {number} node one that is drawn */

@@ -27,10 +27,12 @@ function drawStalls(cells, lanes, view) {
     const whole = bars[barOf(cell)][view.weight];
     const height = Math.max(2, (pitch - 3) * whole / tallest) * cell[view.weight] / whole;
     const floor = (lanes.indexOf(cell.item) + 1) * pitch - 1;
+    const bottom = Math.round(floor - filled[barOf(cell)]);
     filled[barOf(cell)] += height;
+    const top = Math.round(floor - filled[barOf(cell)]);
     pen.fillStyle = kindColours[cell.kind];
-    pen.fillRect(edge(cell.slot), floor - filled[barOf(cell)],
-      Math.max(1, edge(cell.slot + 1) - edge(cell.slot)), height);
+    pen.fillRect(edge(cell.slot), top,
+      Math.max(1, edge(cell.slot + 1) - edge(cell.slot)), bottom - top);
   }
 }
 
