@@ -14,6 +14,9 @@ struct format {
 
 static const struct format formats[] = {
     {"html", html_exporter, {".html", ".htm"}},
+    {"pprof", pprof_exporter, {".pb.gz", ".pprof"}, .is_binary = true},
+    {"perfetto", perfetto_exporter, {".json"}},
+    {"perf", perf_exporter, {"perf.data", ".perf"}, .is_binary = true},
     {"folded", folded_exporter, {".folded", ".collapsed"}},
     {"ndjson", ndjson_exporter, {".ndjson", ".jsonl"}},
     {"csv", csv_exporter, {".csv"}},

@@ -10,6 +10,8 @@ sources += files(
   'perf_header.c',
   'perf_reader.c',
   'perf_stream.c',
+  'perf_writer.c',
+  'perf_writer_header.c',
   'recording_reader.c',
   'recording_writer.c',
   'rows_reader.c',

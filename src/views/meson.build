@@ -1,6 +1,9 @@
 sources += files(
   'annotation.c',
   'export/folded.c',
+  'export/perf.c',
+  'export/perfetto.c',
+  'export/pprof.c',
   'export/rows.c',
   'export/tally.c',
   'json/annotation.c',
@@ -58,6 +61,12 @@ sources += files(
   'tui/span_list.c',
   'tui/span_pane.c',
 )
+pprof_messages = custom_target('pprof-messages', input: 'export/pprof.proto',
+  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path', meson.current_source_dir() / 'export',
+            '--c_out', '@OUTDIR@', 'pprof.proto'])
+sources += pprof_messages
+libraries += dependency('libprotobuf-c')
 libraries += dependency('yajl')
 libraries += dependency('libtraceevent', include_type: 'system')
 libraries += dependency('ncursesw', include_type: 'system')
