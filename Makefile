@@ -9,7 +9,7 @@ LIBDIR ?= lib
 PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
-.PHONY: all install deb demo test test-fleet test-vm lint format bench clean with-tests
+.PHONY: all install deb demo test test-fleet test-vm lint format bench clean with-tests with-npm
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -32,7 +32,7 @@ with-tests: $(BUILD)/build.ninja
 demo: packages-build packages-demo all
 	scripts/demo $(BUILD)
 
-test: packages-build packages-test with-tests
+test: packages-build packages-test with-npm with-tests
 	$(PYTHON) scripts/run_tests.py $(BUILD) unit e2e
 
 test-fleet: packages-build packages-test packages-fleet with-tests
@@ -50,6 +50,9 @@ format: packages-lint
 
 bench: packages-build packages-test packages-bench with-tests
 	$(PYTHON) -m bench $(if $(SMALL),--small) $(ONLY)
+
+with-npm:
+	@command -v npm >/dev/null || scripts/install-packages scripts/packages/node.txt
 
 packages-%:
 	@scripts/install-packages scripts/packages/$*.txt
