@@ -46,6 +46,8 @@ manual = get_option('datadir') / 'doc/pfprof'
 install_data('README.md', 'LICENSE', install_dir: manual)
 install_subdir('docs', install_dir: manual)
 install_subdir('examples', install_dir: manual, exclude_files: 'meson.build')
+install_data('contrib/systemd/pfprof.service', install_dir: 'lib/systemd/system')
+install_subdir('contrib/clickhouse', install_dir: get_option('datadir') / 'pfprof')
 
 if get_option('tests')
   subdir('tests')

@@ -3,6 +3,7 @@
 // Prints the template, with the shell's form of the command table in place of the line `# TABLES`.
 #include <ctype.h>
 #include <err.h>
+#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,10 +17,28 @@ static const struct {
     const char *value;
     const char *completer;
 } completers[] = {
-    {"FILE", "files"},  {"[FILE]", "files"},     {"PATH", "files"},    {"BINARY", "files"},
-    {"DIR", "folders"}, {"EVENT,...", "events"}, {"EVENTS", "events"}, {"PID,...", "pids"},
-    {"USER", "users"},  {"KIND,...", "kinds"},
+    {"FILE", "files"},  {"[FILE]", "files"},     {"PATH", "files"},      {"BINARY", "files"},
+    {"DIR", "folders"}, {"EVENT,...", "events"}, {"EVENTS", "events"},   {"PID,...", "pids"},
+    {"USER", "users"},  {"KIND,...", "kinds"},   {"HOW,...", "nothing"},
 };
+
+// A list such as "a (the default), b[,N] or c" without its asides, or NULL if there is none.
+static char *choices_in_help(const char *help)
+{
+    AUTO_FREE char *plain = memory_string(help ? help : "");
+    for (char *aside; (aside = strpbrk(plain, "(["));) {
+        char *end = strchrnul(aside, *aside == '(' ? ')' : ']');
+        end += *end != '\0';
+        memmove(aside, end, strlen(end) + 1);
+    }
+    regex_t list;
+    if (regcomp(&list, "([a-z]+ ?,[ \n])+[a-z]+ +or[ \n][a-z]+ *$", REG_EXTENDED) != 0)
+        errx(1, "cannot compile a pattern");
+    regmatch_t match;
+    bool is_found = regexec(&list, plain, 1, &match, 0) == 0;
+    regfree(&list);
+    return is_found ? memory_string(plain + match.rm_so) : NULL;
+}
 
 // Prints a completer's name, or "words" and the choices, or "nothing".
 static void put_completer(const struct option_row *row)
@@ -30,14 +49,12 @@ static void put_completer(const struct option_row *row)
             return;
         }
     }
-    if (strcmp(row->value, "MODE") == 0 && row->name && strcmp(row->name, "call-graph") == 0) {
-        fputs("words dwarf fp none", stdout);
-    } else if (islower(row->value[0])) {
-        fputs("words ", stdout);
-        for (const char *letter = row->value; *letter; letter++)
-            putchar(*letter == '|' ? ' ' : *letter);
-    } else {
-        fputs("nothing", stdout);
+    AUTO_FREE char *choices =
+        islower(row->value[0]) ? memory_string(row->value) : choices_in_help(row->help);
+    fputs(choices ? "words" : "nothing", stdout);
+    for (char *rest = choices, *word; (word = strsep(&rest, "|, \n"));) {
+        if (*word && strcmp(word, "or") != 0)
+            printf(" %s", word);
     }
 }
 

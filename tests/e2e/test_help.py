@@ -75,6 +75,8 @@ PRINTERS = ["--help", "--version", "report --help", "doctor", "doctor --json", "
             "annotate -i pfprof.data --stdio",
             *(f"{name} -i pfprof.data {flag}" for name in ["summary", "trace", "report", "script"]
               for flag in ["", "--json"]),
+            *(f"export -i pfprof.data --format {name}"
+              for name in ["html", "pprof", "folded", "perfetto", "ndjson", "csv"]),
             *(f"{name} -p PID --timeout 200ms" for name in ["run", "stat", "top --stdio"]),
             "delta --function malloc -p PID --timeout 200ms",
             "record -o - -- true"]
@@ -125,6 +127,8 @@ COMPLETIONS = [
     ("record --event=faults,context-sw", "itches"),
     ("record -e sched:sched_sw", "itch"),
     ("record -e sched:sched_switch sha256s", "um"),
+    ("export --format perfe", "tto"),
+    ("report --sort comm,srcl", "ine"),
     ("run --call-graph dw", "arf"),
     ("run --timeout=1s -- sha256s", "um"),
     ("run -o x sha256s", "um"),

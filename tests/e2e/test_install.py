@@ -81,8 +81,10 @@ def test_everything_is_installed(prefix, pfprof):
     for page in ["pfprof", "pfprof-run", "libpfprof"]:
         assert pfprof.execute("man", "-M", prefix / "share/man", "-w", page).stdout
     for pattern in ["share/bash-completion/completions/pfprof", "share/zsh/*/_pfprof",
-                    "share/doc/pfprof/docs/install.md"]:
+                    "share/doc/pfprof/docs/install.md", "lib/systemd/system/pfprof.service",
+                    "share/pfprof/clickhouse/schema.sql", "share/pfprof/clickhouse/queries/*.sql"]:
         assert list(prefix.glob(pattern)), pattern
+    assert "usage" in pfprof.execute(prefix / "share/pfprof/clickhouse/load", status=2).stderr
 
 
 def test_destdir_only_moves_the_files(built):
