@@ -10,6 +10,7 @@ PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
 .PHONY: all install deb demo test test-fleet test-vm lint format bench clean with-tests with-npm
+.PHONY: with-sanitizers
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -28,6 +29,15 @@ deb: all
 with-tests: $(BUILD)/build.ninja
 	test -d $(BUILD)/tests || meson configure $(BUILD) -Dtests=true
 	ninja -C $(BUILD)
+
+# A second build, under ASan and UBSan, with the coverage counters that libFuzzer steers by.
+# TARGETS picks what to build of it.
+$(BUILD)/asan/build.ninja:
+	CC="$$(command -v ccache) clang" CXX=clang++ meson setup $(BUILD)/asan -Dtests=true \
+	    -Dsanitizers=true -Doptimization=1 -Db_lundef=false
+
+with-sanitizers: $(BUILD)/build.ninja $(BUILD)/asan/build.ninja
+	ninja -C $(BUILD)/asan $(TARGETS)
 
 demo: packages-build packages-demo all
 	scripts/demo $(BUILD)

@@ -17,6 +17,11 @@ foreach layer : ['base', 'kernel', 'binary', 'model', 'decode', 'capture', 'form
 endforeach
 
 headers = include_directories('src')
+# Only for pfprof itself: a sanitizer would change the faults of the programs that tests profile.
+if get_option('sanitizers')
+  checks = ['-fsanitize=address,undefined,fuzzer-no-link', '-fno-sanitize-recover=all']
+  libraries += declare_dependency(compile_args: checks, link_args: checks)
+endif
 core = declare_dependency(
   link_with: static_library('core', sources, include_directories: headers, dependencies: libraries,
                             link_whole: bpf_loaders),
