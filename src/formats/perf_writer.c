@@ -10,8 +10,13 @@
 #define BLOCK_SIZE (256 * KIB)
 #define CHAIN_LIMIT 8000 // what fits in a record
 
+// A stream does not say where code was that was mapped before a run attached. Such a file is given
+// a place above any real one.
+#define STAND_IN_BASE (UINT64_C(1) << 56)
+#define STAND_IN_SIZE (UINT64_C(1) << 36)
+
 struct written_process {
-    VECTOR(mapping_id) code;
+    VECTOR(struct mapping) code;
     struct map addresses; // by frame_id
 };
 
@@ -72,9 +77,9 @@ static void write_fork(struct perf_writer *writer, const struct event *event)
         vector_push(&process->code, *mapping);
 }
 
-static void write_mapping(struct perf_writer *writer, const struct event *event, mapping_id id)
+static void write_mapping(struct perf_writer *writer, const struct event *event,
+                          const struct mapping *mapping)
 {
-    const struct mapping *mapping = &writer->tables->mappings.items[id];
     const struct thread *thread = thread_of(writer, event->thread);
     const char *path =
         tables_string(writer->tables, writer->tables->files.items[mapping->file].path);
@@ -94,38 +99,34 @@ static void write_mapping(struct perf_writer *writer, const struct event *event,
     record_close_at(out, start, thread, event->time);
     if (is_code) {
         struct written_process *process = process_of(writer, event->thread);
-        vector_push(&process->code, id);
+        vector_push(&process->code, *mapping);
         map_deinit(&process->addresses);
     }
 }
 
 static bool holds(const struct mapping *mapping, const struct frame *frame)
 {
-    return mapping->file == frame->file && mapping->flags & MAPPING_EXECUTE &&
+    return mapping->file == frame->file &&
            frame->offset - frame->is_return - mapping->offset < mapping->end - mapping->start;
 }
 
-// 0 for the kernel and for generated code, whose frames have addresses already.
-static mapping_id find_code(struct perf_writer *writer, const struct event *event,
-                            const struct frame *frame)
+// Zeroed for the kernel and for generated code, whose frames have addresses already.
+static struct mapping find_code(struct perf_writer *writer, const struct event *event,
+                                const struct frame *frame)
 {
-    const struct tables *tables = writer->tables;
-    const struct file *file = &tables->files.items[frame->file];
+    const struct file *file = &writer->tables->files.items[frame->file];
     if (!file_has_offsets(file) || file->kind == FILE_KERNEL)
-        return 0;
+        return (struct mapping){0};
     const struct written_process *process = process_of(writer, event->thread);
     for (size_t i = process->code.count; i-- > 0;) {
-        if (holds(&tables->mappings.items[process->code.items[i]], frame))
+        if (holds(&process->code.items[i], frame))
             return process->code.items[i];
     }
-    // A mapping that was learned from /proc, as after a loss, came with no event.
-    for (mapping_id id = (mapping_id)tables->mappings.count; id-- > 1;) {
-        if (holds(&tables->mappings.items[id], frame)) {
-            write_mapping(writer, event, id);
-            return id;
-        }
-    }
-    return 0;
+    uint64_t start = STAND_IN_BASE + frame->file * STAND_IN_SIZE;
+    struct mapping stand_in = {start, start + STAND_IN_SIZE, .file = frame->file,
+                               .flags = MAPPING_READ | MAPPING_EXECUTE};
+    write_mapping(writer, event, &stand_in);
+    return stand_in;
 }
 
 static uint64_t address_of(struct perf_writer *writer, const struct event *event,
@@ -135,8 +136,8 @@ static uint64_t address_of(struct perf_writer *writer, const struct event *event
     if (address)
         return address;
     const struct frame *frame = &writer->tables->frames.items[id];
-    const struct mapping *code = &writer->tables->mappings.items[find_code(writer, event, frame)];
-    address = frame->offset - code->offset + code->start;
+    struct mapping code = find_code(writer, event, frame);
+    address = frame->offset - code.offset + code.start;
     if (address)
         map_put(&process->addresses, id, address);
     return address;
@@ -235,7 +236,7 @@ static struct error *take(struct sink *sink, const struct event *event)
     if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE)
         write_sample(writer, event);
     else if (event->type == EVENT_MAPPING)
-        write_mapping(writer, event, (mapping_id)event->mapping);
+        write_mapping(writer, event, &writer->tables->mappings.items[event->mapping]);
     else if (event->type == EVENT_TASK)
         write_task(writer, event);
     else if (event->type == EVENT_LOSS && event->kind == LOSS_RECORDS)

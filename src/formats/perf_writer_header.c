@@ -135,7 +135,7 @@ static bool is_in_kernel(const struct tables *tables, const struct frame *frame)
 static void put_kernel_mapping(struct buffer *out, const struct tables *tables)
 {
     const struct frame *anchor = NULL;
-    uint64_t lowest = UINT64_MAX;
+    uint64_t lowest = UINT64_MAX - 1; // even if no frame is there, or perf warns of its absence
     for (stack_id stack = STACK_ROOT_COUNT; stack < tables->stacks.count; stack++) {
         const struct frame *frame = &tables->frames.items[tables->stacks.items[stack].frame];
         if (!is_in_kernel(tables, frame))
@@ -144,8 +144,6 @@ static void put_kernel_mapping(struct buffer *out, const struct tables *tables)
         if (!anchor && frame->function)
             anchor = frame;
     }
-    if (lowest == UINT64_MAX)
-        return;
     AUTO_FREE char *name =
         memory_format(KERNEL_PATH "%s", anchor ? tables_string(tables, anchor->function) : "_text");
     const struct thread host = {.pid = -1};

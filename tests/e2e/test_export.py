@@ -186,6 +186,17 @@ def test_perf_reads_a_sample_for_each_fault(as_each):
     assert len(parse_lines(read_back)) == len(run.faults)
 
 
+def test_perf_names_a_process_that_was_already_running(as_each):
+    script = "print(flush=True)\nwhile True: bytearray(40 << 20)"
+    with as_each.start("/usr/bin/python3", "-c", script) as target:
+        target.stdout.readline()
+        as_each("run", "-p", target.pid, "--timeout", "300ms")
+    path = export(Recording(as_each), "perf.data")
+    report = as_each.execute("perf", "report", "-i", path, "--stdio", "-s", "comm,dso,sym")
+    assert re.search(r"python3 +libc\.so\S* +\[\.\] (?!0x)", report.stdout)
+    assert report.stderr == ""
+
+
 def test_samples_of_two_events(pfprof):
     pfprof("record", "-e", "cpu-clock:u,task-clock:u", "-g", "--", "thumbs", 200)
     run = Recording(pfprof)
