@@ -193,7 +193,7 @@ def test_perf_names_a_process_that_was_already_running(as_each):
         as_each("run", "-p", target.pid, "--timeout", "300ms")
     path = export(Recording(as_each), "perf.data")
     report = as_each.execute("perf", "report", "-i", path, "--stdio", "-s", "comm,dso,sym")
-    assert re.search(r"python3 +libc\.so\S* +\[\.\] (?!0x)", report.stdout)
+    assert re.search(r"python3 +python3\S* +\[\.\] _?Py", report.stdout)
     assert report.stderr == ""
 
 
