@@ -56,6 +56,14 @@ def milliseconds(box, *command):
     return (time.perf_counter() - start) * 1000
 
 
+def cost(box: Sandbox, *command: object, **options: object) -> tuple[float, float]:
+    """Seconds, and MiB of resident memory at the peak."""
+    with open("/dev/null", "w") as nowhere:
+        log = box.execute("time", "-f", "%e %M", *command, stdout=nowhere, **options).stderr
+    seconds, kibibytes = log.split()[-2:]
+    return float(seconds), int(kibibytes) / 1024
+
+
 class Target(NamedTuple):
     text: str
     low: float

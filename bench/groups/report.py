@@ -4,17 +4,9 @@ from statistics import median
 from typing import Iterator
 
 from bench.groups.compile import COMPILE, SMALL_SOURCE, SOURCE
-from bench.measure import Bench, at_most, row
+from bench.measure import Bench, at_most, cost, row
 
 REPORT = "report --stdio --children --no-inline -i perf.data".split()
-
-
-def cost(bench: Bench, program: str) -> tuple[float, float]:
-    """Seconds, and MiB of resident memory at the peak."""
-    with open("/dev/null", "w") as nowhere:
-        log = bench.user.execute("time", "-f", "%e %M", program, *REPORT, stdout=nowhere).stderr
-    seconds, kibibytes = log.split()[-2:]
-    return float(seconds), int(kibibytes) / 1024
 
 
 def compare(bench: Bench, call_graph: str, frequency: int,
@@ -22,7 +14,8 @@ def compare(bench: Bench, call_graph: str, frequency: int,
     bench.user.execute("perf", "record", "-N", "-e", "cpu-clock:u", "-F", frequency,
                        "--user-callchains", "--call-graph", call_graph, "-o", "perf.data",
                        "--", *COMPILE)
-    runs = bench.interleave(3, lambda: cost(bench, "pfprof"), lambda: cost(bench, "perf"))
+    runs = bench.interleave(3, lambda: cost(bench.user, "pfprof", *REPORT),
+                            lambda: cost(bench.user, "perf", *REPORT))
     (bench.user.folder / "perf.data").unlink()
     ours, perfs = ([median(column) for column in zip(*costs)] for costs in runs)
     yield row(f"report on {call_graph} stacks: time", ours[0], perfs[0], "s", peer="perf",

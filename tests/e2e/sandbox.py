@@ -73,10 +73,10 @@ class Sandbox:
                 if process.returncode is None:
                     os.killpg(process.pid, signal.SIGKILL)
 
-    def execute(self, *command, input="", status=0, **options):
+    def execute(self, *command, input="", status=0, timeout=TIMEOUT, **options):
         """Runs a command to its end. It must exit with `status`, unless that is None."""
         with self.start(*command, **options) as process:
-            stdout, stderr = process.communicate(input, timeout=TIMEOUT)
+            stdout, stderr = process.communicate(input, timeout=timeout)
         if status is not None and process.returncode != status:
             raise CommandFailed(
                 f"{process.args} exited with {process.returncode}, not {status}:\n{stderr}")

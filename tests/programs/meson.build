@@ -8,6 +8,7 @@ program_settings = {
   'override_options': ['b_lto=false'],
 }
 
+executable('floor', 'floor.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 executable('phases', 'phases.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 executable('swapped', 'swapped.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 executable('calls', 'calls.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
