@@ -1,4 +1,5 @@
 sources += files(
+  'destination.c',
   'error.c',
   'file.c',
   'histogram.c',

@@ -103,9 +103,22 @@ static int failure_status(const struct error *error, bool is_live)
     return error->class == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILURE;
 }
 
+static void do_nothing(int signal)
+{
+}
+
+// A write past `ulimit -f` then fails like any other. Unlike SIG_IGN, a handler does not pass to
+// the command that we start.
+static void survive_file_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, ""); // for the width of characters in names
+    survive_file_size_limit();
     struct invocation invocation = {.arguments = argv};
     struct error *error = dispatch(argv + (argc > 0), &invocation);
     error = error_first(error, flush_output());

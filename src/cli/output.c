@@ -1,20 +1,40 @@
 #include "cli/output.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/destination.h"
+
+struct error *output_adopt(int fd, const char *path, struct output *out)
+{
+    AUTO_CLOSE int owned = fd;
+    FILE *stream = fdopen(owned, "w");
+    if (!stream)
+        return error_from_errno("cannot write %s", path);
+    take_fd(&owned);
+    *out = (struct output){stream, path};
+    return NULL;
+}
+
+static struct error *open_path(const char *path, int how, struct output *out)
+{
+    int fd;
+    TRY(destination_open(path, how, &fd));
+    return output_adopt(fd, path, out);
+}
 
 struct error *output_open(const char *path, FILE *otherwise, struct output *out)
 {
-    if (!path || strcmp(path, "-") == 0) {
-        *out = (struct output){path ? stdout : otherwise};
-        return NULL;
-    }
-    FILE *stream = fopen(path, "we");
-    if (!stream)
-        return error_from_errno("cannot write %s", path);
-    *out = (struct output){stream, path};
+    if (path && strcmp(path, "-") != 0)
+        return open_path(path, O_TRUNC, out);
+    *out = (struct output){path ? stdout : otherwise};
     return NULL;
+}
+
+struct error *output_append(const char *path, struct output *out)
+{
+    return open_path(path, O_APPEND, out);
 }
 
 struct error *output_close(struct output *output)

@@ -14,6 +14,10 @@ struct output {
 
 // Creates the file at `path`. With no path this is `otherwise`, and with "-" standard output.
 MUST_USE struct error *output_open(const char *path, FILE *otherwise, struct output *out);
+MUST_USE struct error *output_append(const char *path, struct output *out);
+
+// Takes over `fd`, even if it fails.
+MUST_USE struct error *output_adopt(int fd, const char *path, struct output *out);
 
 // Fails if anything that was written did not reach the file.
 MUST_USE struct error *output_close(struct output *output);

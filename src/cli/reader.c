@@ -37,11 +37,11 @@ void reader_notice(const char *format, ...)
     fprintf(stderr, "pfprof: %s\n", text);
 }
 
-// 0 if there is no such file.
+// 0 if there is no such file. A FIFO or a device, which may block, is read only if -i names it.
 static uint64_t modified_time(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
+    if (stat(path, &status) != 0 || S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))
         return 0;
     return MAX((uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec, 1);
 }

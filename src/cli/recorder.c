@@ -1,6 +1,8 @@
 #include "cli/recorder.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -45,6 +47,19 @@ static struct error *run_rotating(const struct recorder_settings *settings,
     return NULL;
 }
 
+// The command may have put something else at the path, such as a FIFO.
+static struct error *read_back(struct summary *summary, const char *path)
+{
+    AUTO_CLOSE int handle = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0)
+        return error_from_errno("cannot read %s back", path);
+    if (!S_ISREG(status.st_mode))
+        return error_new("cannot read %s back: it was replaced during the run", path);
+    AUTO_FREE char *checked = memory_format("/proc/self/fd/%d", handle);
+    return summary_read(summary, checked);
+}
+
 struct error *recorder_run(const struct recorder_settings *settings, struct invocation *invocation,
                            enum recorder_ending ending)
 {
@@ -76,7 +91,7 @@ struct error *recorder_run(const struct recorder_settings *settings, struct invo
     tables_next_segment(live_tables);
     AUTO(tables) struct tables *tables = tables_new();
     AUTO(summary) struct summary *summary = summary_new(tables, NULL);
-    TRY(summary_read(summary, recording.path));
+    TRY(read_back(summary, recording.path));
     return summary_write(summary, recording.path, &outputs);
 }
 

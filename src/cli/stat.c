@@ -116,12 +116,8 @@ static struct error *open_outputs(const struct settings *settings,
     const char *path = settings->output;
     bool appends = settings->appends && path && strcmp(path, "-") != 0;
     TRY(outputs_open(&settings->json, appends ? NULL : path, live_stream(invocation), out));
-    if (appends) {
-        FILE *stream = fopen(path, "ae");
-        if (!stream)
-            return error_from_errno("cannot write %s", path);
-        *(out->text.stream ? &out->text : &out->json) = (struct output){stream, path};
-    }
+    if (appends)
+        TRY(output_append(path, out->text.stream ? &out->text : &out->json));
     if (out->text.path) {
         char date[32];
         fprintf(out->text.stream, "# started on %s\n", ctime_r(&(time_t){time(NULL)}, date));

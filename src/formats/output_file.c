@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/destination.h"
 #include "base/memory.h"
 
 #define WINDOW_SIZE (256 * KIB)
@@ -21,43 +22,6 @@ static struct error *write_failure(const struct output_file *file)
     if (errno == EFBIG)
         return error_from_errno("cannot write %s past the file size limit (ulimit -f)", file->path);
     return error_from_errno("cannot write %s", file->path);
-}
-
-// The descriptor of ours that `path` stands for, or -1. These are the only links that we follow.
-static int named_descriptor(const char *path)
-{
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return STDOUT_FILENO;
-    static const char prefix[] = "/dev/fd/";
-    if (strncmp(path, prefix, strlen(prefix)) != 0)
-        return -1;
-    char *end;
-    long number = strtol(path + strlen(prefix), &end, 10);
-    return !*end && number > 0 && number <= INT_MAX ? (int)number : -1;
-}
-
-static struct error *share_descriptor(struct output_file *file, int fd)
-{
-    if (fd == STDOUT_FILENO) {
-        free(file->path);
-        file->path = memory_string("standard output");
-    }
-    file->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    return file->fd < 0 ? write_failure(file) : NULL;
-}
-
-static struct error *open_stream(struct output_file *file, bool is_fifo)
-{
-    // Without O_NONBLOCK, opening a FIFO waits for a reader.
-    file->fd = open(file->path, O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-    if (file->fd < 0 && is_fifo && errno == ENXIO)
-        return error_new("cannot write %s: it is a FIFO that nothing reads", file->path);
-    struct stat status;
-    if (file->fd < 0 || fstat(file->fd, &status) < 0 || fcntl(file->fd, F_SETFL, 0) < 0)
-        return write_failure(file);
-    if (!S_ISFIFO(status.st_mode) && !S_ISCHR(status.st_mode))
-        return error_new("cannot write %s: it was replaced while being opened", file->path);
-    return NULL;
 }
 
 // Permission bits do not tell whether a file can be made, least of all to root.
@@ -72,35 +36,14 @@ static struct error *try_directory(struct output_file *file)
     return NULL;
 }
 
-static struct error *examine_path(struct output_file *file)
-{
-    struct stat status;
-    if (lstat(file->path, &status) < 0)
-        return errno == ENOENT ? try_directory(file) : write_failure(file);
-    switch (status.st_mode & S_IFMT) {
-    case S_IFREG:
-        return try_directory(file);
-    case S_IFIFO:
-    case S_IFCHR:
-        return open_stream(file, S_ISFIFO(status.st_mode));
-    case S_IFLNK:
-        return error_new("cannot write %s: it is a symbolic link; name its target instead",
-                         file->path);
-    case S_IFDIR:
-        return error_new("cannot write %s: it is a directory", file->path);
-    default:
-        return error_new("cannot write %s: it is a block device or a socket", file->path);
-    }
-}
-
 struct error *output_file_init(struct output_file *file, const char *path)
 {
-    *file = (struct output_file){.path = memory_string(path), .fd = -1};
-    if (!*path)
-        return error_usage("the output file's name is empty");
-    int named = named_descriptor(path);
-    TRY(named >= 0 ? share_descriptor(file, named) : examine_path(file));
-    if (file->fd >= 0 && isatty(file->fd))
+    bool is_standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    *file = (struct output_file){.path = memory_string(is_standard ? "standard output" : path)};
+    TRY(destination_open_stream(path, &file->fd));
+    if (file->fd < 0)
+        return try_directory(file);
+    if (isatty(file->fd))
         return error_new("cannot write a recording to %s: it is a terminal", file->path);
     return NULL;
 }

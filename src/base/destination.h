@@ -1,0 +1,13 @@
+// What may be written at a path that the user named. A profiled program may have put something
+// there, and we may be root: so no link is followed, and no wait is without end.
+#pragma once
+
+#include "base/error.h"
+
+// Opens `path` if it is a stream: one of our descriptors ("-", /dev/stdout, /dev/stderr,
+// /dev/fd/N), a device under /dev, or our own FIFO. `fd` is -1 if a regular file is there, or
+// nothing. All else is refused.
+MUST_USE struct error *destination_open_stream(const char *path, int *fd);
+
+// The same, but it also opens or creates a regular file. `how` is O_TRUNC or O_APPEND.
+MUST_USE struct error *destination_open(const char *path, int how, int *fd);
