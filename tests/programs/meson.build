@@ -30,6 +30,8 @@ executable('stacks-no-rules', 'stacks.c', 'plant.c', c_args: frame_pointers + no
 executable('wasteful', 'wasteful.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 executable('jit', 'jit.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 executable('brief', 'brief.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
+executable('gaps', 'gaps.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
+executable('realtime', 'realtime.c', 'plant.c', c_args: program_flags, kwargs: program_settings)
 
 executable('regions', 'regions.c', 'plant.c', c_args: program_flags, link_args: '-Wl,-z,now',
            dependencies: [libpfprof_static, dependency('threads')])
