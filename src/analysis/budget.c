@@ -42,29 +42,12 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
     return NULL;
 }
 
-// When an exec raises a process's privileges, the kernel ends its events, and reports an exit
-// before the new program has mapped anything.
-static void watch_for_escape(struct budget *budget, const struct event *event)
-{
-    uint64_t pid = (uint32_t)budget->tables->threads.items[event->thread].pid;
-    if (event->type == EVENT_TASK && event->kind == TASK_EXEC) {
-        map_put(&budget->bare_execs, pid, true);
-    } else if (map_get(&budget->bare_execs, pid)) {
-        map_remove(&budget->bare_execs, pid);
-        if (event->type == EVENT_TASK && event->kind == TASK_EXIT && !budget->escaped) {
-            budget->escaped = (thread_id)event->thread;
-            budget->escape_time = event->time;
-        }
-    }
-}
-
 static struct error *take(struct sink *sink, const struct event *event)
 {
     struct budget *budget = CONTAINER_OF(sink, struct budget, sink);
     ledger_note(&budget->ledger, event);
     hidden_note(&budget->hidden, event);
-    if (event->type == EVENT_TASK || event->type == EVENT_MAPPING)
-        watch_for_escape(budget, event);
+    escapes_note(&budget->escapes, budget->tables, event);
     if (event->type == EVENT_FAULT) {
         budget->is_sampled |= event_period(event) != event_count(event);
         budget->has_untimed |= event->kind != FAULT_FAILED && !event_has(event, FIELD_DURATION);
@@ -88,7 +71,7 @@ void budget_free(struct budget *budget)
 {
     filter_deinit(&budget->filter);
     hidden_deinit(&budget->hidden);
-    map_deinit(&budget->bare_execs);
+    escapes_deinit(&budget->escapes);
     map_deinit(&budget->group_index);
     vector_deinit(&budget->groups);
     free(budget);

@@ -1,6 +1,7 @@
 // Holds a run's faults to limits. A limit is met only if what was not seen could not break it.
 #pragma once
 
+#include "analysis/escapes.h"
 #include "analysis/filter.h"
 #include "analysis/hidden.h"
 #include "analysis/ledger.h"
@@ -49,9 +50,7 @@ struct budget {
     struct filter filter;
     struct sink matched;
 
-    struct map bare_execs; // processes that have shown no sign of life since their exec
-    thread_id escaped;     // the first that the kernel stopped reporting on, or 0
-    uint64_t escape_time;
+    struct escapes escapes;
     bool is_sampled;  // some event stood for faults that had none
     bool has_untimed; // some fault that completed has no duration
 

@@ -7,6 +7,7 @@ sources += files(
   'file_map.c',
   'file_pages.c',
   'callees.c',
+  'escapes.c',
   'filter.c',
   'findings/cold_file.c',
   'findings/dirty_file.c',

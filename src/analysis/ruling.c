@@ -77,8 +77,8 @@ static bool doubt_filters(struct ruling *ruling, const struct budget *budget)
 
 static void doubt_sight(struct ruling *ruling, const struct budget *budget)
 {
-    const struct thread *thread = &budget->tables->threads.items[budget->escaped];
-    if (budget->escaped && budget->escape_time < window_end(budget))
+    const struct thread *thread = &budget->tables->threads.items[budget->escapes.first];
+    if (budget->escapes.first && budget->escapes.first_time < window_end(budget))
         doubt(ruling, "escaped", "%s/%d could not be watched after its exec, as with setuid",
               tables_string(budget->tables, thread->comm), thread->pid);
     if (budget->ledger.totals.flags & EVENT_OUTLIVED && window_end(budget) == UINT64_MAX)

@@ -80,6 +80,7 @@ static struct error *take(struct sink *sink, const struct event *event)
 {
     struct summary *summary = CONTAINER_OF(sink, struct summary, sink);
     ledger_note(&summary->ledger, event);
+    escapes_note(&summary->escapes, summary->tables, event);
     if (summary->filter.settings->after.is_set || summary->filter.settings->before.is_set)
         hidden_note(&summary->hidden, event);
     return sink_take(&summary->filter.sink, event);
@@ -102,6 +103,7 @@ void summary_free(struct summary *summary)
 {
     filter_deinit(&summary->filter);
     hidden_deinit(&summary->hidden);
+    escapes_deinit(&summary->escapes);
     findings_free(summary->findings);
     spans_deinit(&summary->spans);
     vector_each (source, &summary->sources)

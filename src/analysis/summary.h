@@ -1,6 +1,7 @@
 // The fold behind the summary. It only adds up by id: names are looked at by analysis/ranking.h.
 #pragma once
 
+#include "analysis/escapes.h"
 #include "analysis/fault.h"
 #include "analysis/filter.h"
 #include "analysis/findings/findings.h"
@@ -37,6 +38,7 @@ struct summary {
     struct tables *tables;
     struct ledger ledger;
     struct hidden hidden; // empty unless the filter has a window
+    struct escapes escapes;
     struct filter filter;
     struct sink matched;
 

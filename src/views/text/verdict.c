@@ -180,6 +180,16 @@ static void print_threshold(const struct event *totals, FILE *out)
                                                 : "recorder. With root, BPF does it for less");
 }
 
+// Lost records could look the same, and have their own line.
+static void print_escape(const struct summary *summary, FILE *out)
+{
+    if (!summary->escapes.first || summary->ledger.lost)
+        return;
+    const struct thread *thread = &summary->tables->threads.items[summary->escapes.first];
+    AUTO_FREE char *name = text_fit(tables_string(summary->tables, thread->comm), FILE_NAME_WIDTH);
+    fprintf(out, "%s/%d could not be watched after its exec, as with setuid.\n", name, thread->pid);
+}
+
 static void print_caveats(const struct summary *summary, FILE *out)
 {
     uint64_t lost = summary->ledger.lost;
@@ -197,8 +207,10 @@ static void print_caveats(const struct summary *summary, FILE *out)
     if (lost)
         fprintf(out, "The kernel dropped %s record%s, so these figures may be too low.\n",
                 units_count(lost).text, plural(lost));
-    if (is_about_faults(summary))
+    if (is_about_faults(summary)) {
+        print_escape(summary, out);
         print_unseen_faults(summary, out);
+    }
     if (summary->preempted > summary->faults.total.time / 4)
         fprintf(out, "CPUs were busy: faults spent another %s preempted, which is not ranked.\n",
                 units_duration(summary->preempted).text);
