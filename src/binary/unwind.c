@@ -2,6 +2,7 @@
 // that a signal interrupted. Any other has only those that rules track.
 #include "binary/unwind.h"
 
+#include "base/macros.h"
 #include "binary/expression.h"
 
 #define WORD sizeof(uint64_t)
@@ -280,4 +281,18 @@ bool unwind_skipped_caller(const struct unwind_state *state, const struct unwind
         return false;
     *out &= machine->address_mask;
     return true;
+}
+
+struct bytes unwind_words_below_record(const struct unwind_state *state)
+{
+    // Room for every register that a function may have to push, and for alignment.
+    const uint64_t limit = 8 * WORD;
+    const struct machine *machine = machine_for(state->arch);
+    struct walk walk;
+    uint64_t record;
+    if (!machine || machine->has_link_register || !start_walk(&walk, machine, state) ||
+        !frame_get(&walk.frame, machine->frame_pointer, &record))
+        return (struct bytes){0};
+    uint64_t size = MIN(record - walk.frame.stack_address, limit);
+    return (struct bytes){walk.frame.stack.data, MIN(size, walk.frame.stack.size)};
 }

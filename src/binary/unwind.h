@@ -39,6 +39,11 @@ uint64_t unwind_chain_register_mask(enum arch arch);
 bool unwind_skipped_caller(const struct unwind_state *state, const struct unwind_rule *rule,
                            uint64_t *out);
 
+// The words where a leaf that has made no frame record would keep its return address: the first
+// few on the stack, short of the record that the frame pointer leads to. Empty on a machine that
+// keeps it in a register.
+struct bytes unwind_words_below_record(const struct unwind_state *state);
+
 // Told of each frame, leaf first. When `is_return` is set, `address` is a return address, and the
 // rule wanted is that of the byte before it. Sets `*rule`, to NULL if there is none. Returning
 // false, as for an address that is not code, cuts the stack short of this frame.

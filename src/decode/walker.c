@@ -34,6 +34,7 @@ struct walker {
     struct process *process;
     size_t depth;
     size_t kernel_depth;
+    bool leaf_has_rule;
     frame_id frames[DEPTH_LIMIT];
 
     // The stack before it, outermost first.
@@ -147,6 +148,8 @@ static bool visit_frame(void *context, uint64_t address, bool is_return,
     if (!place)
         return false;
     *rule = rule_of(walker, place);
+    if (walker->depth == walker->kernel_depth + 1)
+        walker->leaf_has_rule = *rule;
     return true;
 }
 
@@ -159,10 +162,24 @@ static struct unwind_state state_of(const struct walker *walker, const struct sa
                                  .stack = sample->stack};
 }
 
+// Without rules, a leaf is taken to have a frame record. If it has none, the walk skips its caller,
+// whose address then lies below the record that was used.
+static bool may_have_skipped_caller(struct walker *walker, const struct unwind_state *state)
+{
+    struct bytes words = unwind_words_below_record(state);
+    for (struct cursor in = cursor_over(words.data, words.size);
+         cursor_left(&in) >= sizeof(uint64_t);) {
+        if (code_region(walker, &(struct place){cursor_u64(&in), .is_return = true}))
+            return true;
+    }
+    return false;
+}
+
 static bool unwind(struct walker *walker, const struct sample *sample)
 {
     struct unwind_state state = state_of(walker, sample);
-    return unwind_stack(&state, visit_frame, walker);
+    return unwind_stack(&state, visit_frame, walker) &&
+           (walker->leaf_has_rule || !may_have_skipped_caller(walker, &state));
 }
 
 static void push_skipped_caller(struct walker *walker, const struct sample *sample, uint64_t leaf)
