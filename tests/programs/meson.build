@@ -69,3 +69,11 @@ executable('mapped', 'mapped.c', 'plant.c', c_args: program_flags, kwargs: progr
 
 executable('budget', 'budget.c', 'plant.c', c_args: program_flags, link_args: '-Wl,-z,now',
            dependencies: [libpfprof_static, dependency('threads')])
+
+executable('unruly', 'unruly.c', 'plant.c', c_args: program_flags,
+           dependencies: [dependency('dl'), dependency('threads')], link_args: '-Wl,-z,now',
+           override_options: ['b_lto=false'])
+foreach name, size : {'first': '256', 'second': '512'}
+  shared_module('plugin-' + name, 'plugin.c', name_prefix: '', override_options: ['b_lto=false'],
+                c_args: program_flags + ['-DNAME=in_' + name, '-DSIZE=' + size])
+endforeach
