@@ -117,17 +117,19 @@ __attribute__((noinline)) int pfprof_region_begin(const char *name)
             return result;
     }
     struct meter *meter = own_meter;
-    if (!LIKELY(meter->depth++ < PFPROF_REGION_DEPTH_MAX)) {
-        meter->dropped++;
+    size_t depth = meter->depth;
+    STORE_SHARED(meter->depth, depth + 1);
+    if (!LIKELY(depth < PFPROF_REGION_DEPTH_MAX)) {
+        STORE_SHARED(meter->dropped, meter->dropped + 1);
         return -EOVERFLOW;
     }
-    struct frame *frame = &meter->frames[meter->depth - 1];
+    struct frame *frame = &meter->frames[depth];
     int result = find(meter, name, &frame->region);
     if (LIKELY(result == 0))
         result = read_counters(meter, &frame->starts[1]);
     if (!LIKELY(result == 0)) {
         frame->region = NULL;
-        meter->dropped++;
+        STORE_SHARED(meter->dropped, meter->dropped + 1);
         return result;
     }
     frame->begun = ++meter->begun;
@@ -143,14 +145,16 @@ __attribute__((noinline)) int(pfprof_region_end)(void)
     if (!LIKELY(meter && meter->depth))
         return -EINVAL;
     int result = read_counters(meter, &ends[1]);
-    if (!LIKELY(--meter->depth < PFPROF_REGION_DEPTH_MAX && meter->frames[meter->depth].region))
+    size_t depth = meter->depth - 1;
+    STORE_SHARED(meter->depth, depth);
+    if (!LIKELY(depth < PFPROF_REGION_DEPTH_MAX && meter->frames[depth].region))
         return -ECANCELED;
     if (!LIKELY(result == 0)) {
-        meter->dropped++;
+        STORE_SHARED(meter->dropped, meter->dropped + 1);
         return result;
     }
 
-    const struct frame *frame = &meter->frames[meter->depth];
+    const struct frame *frame = &meter->frames[depth];
     uint64_t inner = meter->begun - frame->begun;
     for (size_t i = 0; i < meter->measure_count; i++) {
         uint64_t cost = meter->own_costs[i] + inner * meter->batch_costs[i] / CALIBRATION_BATCH;
@@ -222,16 +226,17 @@ int meter_open(struct thread_result *thread, unsigned names)
 
 // The owner may be adding to `live`, and is never made to wait. So the copy is counted afresh, to
 // agree with its own buckets, and its quantiles do not lean on extremes that may be older.
-static uint64_t summarize(const volatile struct histogram *live, struct histogram *copy,
-                          struct spread *out)
+static uint64_t summarize(const struct histogram *live, struct histogram *copy, struct spread *out)
 {
     copy->count = copy->min = 0;
     copy->max = UINT64_MAX;
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
-        copy->buckets[i] = live->buckets[i];
+        copy->buckets[i] = LOAD_SHARED(live->buckets[i]);
         copy->count += copy->buckets[i];
     }
-    *out = (struct spread){.total = live->total, .min = live->min, .max = live->max};
+    *out = (struct spread){.total = LOAD_SHARED(live->total),
+                           .min = LOAD_SHARED(live->min),
+                           .max = LOAD_SHARED(live->max)};
     out->median = MIN(MAX(histogram_quantile(copy, 0.5), out->min), out->max);
     out->p99 = MIN(MAX(histogram_quantile(copy, 0.99), out->min), out->max);
     return copy->count;
@@ -262,8 +267,8 @@ int meter_copy_results(struct thread_result *thread)
     free(thread->regions);
     thread->regions = results;
     thread->region_count = count;
-    thread->dropped = __atomic_load_n(&meter->dropped, __ATOMIC_RELAXED);
-    thread->open = __atomic_load_n(&meter->depth, __ATOMIC_RELAXED);
+    thread->dropped = LOAD_SHARED(meter->dropped);
+    thread->open = LOAD_SHARED(meter->depth);
     return 0;
 }
 

@@ -29,17 +29,22 @@ static inline size_t histogram_bucket(uint64_t value)
     return shift * HISTOGRAM_BUCKETS_PER_DOUBLING + (value >> shift);
 }
 
+// For a word that one thread writes while others may read it. It costs what a plain store does.
+#define STORE_SHARED(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
+#define LOAD_SHARED(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
+
 // Adds `count` values, at least one, of which only the total is known.
 static inline void histogram_add_many(struct histogram *histogram, uint64_t total, uint64_t count)
 {
     uint64_t value = total / count;
     if (!histogram->count || value < histogram->min)
-        histogram->min = value;
+        STORE_SHARED(histogram->min, value);
     if (value > histogram->max)
-        histogram->max = value;
+        STORE_SHARED(histogram->max, value);
     histogram->count += count;
-    histogram->total += total;
-    histogram->buckets[histogram_bucket(value)] += count;
+    STORE_SHARED(histogram->total, histogram->total + total);
+    uint64_t *bucket = &histogram->buckets[histogram_bucket(value)];
+    STORE_SHARED(*bucket, *bucket + count);
 }
 
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
