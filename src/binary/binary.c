@@ -217,9 +217,11 @@ void binary_read_ahead(struct binary *binary)
 bool binary_await_symbols(struct binary *binary, uint64_t deadline)
 {
     binary_read_ahead(binary);
-    struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
-    if (binary->has_reader &&
-        pthread_clockjoin_np(binary->reader, NULL, CLOCK_MONOTONIC, &until) == 0)
+    // By the wall clock, since ThreadSanitizer does not know pthread_clockjoin_np() for a join.
+    uint64_t left = clock_elapsed(clock_now(), deadline);
+    uint64_t wall = clock_read(CLOCK_REALTIME) + MIN(left, (uint64_t)INT64_MAX);
+    struct timespec until = {(time_t)(wall / SECOND), (long)(wall % SECOND)};
+    if (binary->has_reader && pthread_timedjoin_np(binary->reader, NULL, &until) == 0)
         binary->has_reader = false;
     return !binary->has_reader;
 }
