@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import STATUS_SKIP, Recording, addresses
+from sandbox import kernel_setting
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 STRANGER = 65533  # a user who owns nothing
@@ -58,7 +59,7 @@ def test_a_setuid_program_keeps_its_rights_and_is_said_to_be_unseen(as_each, set
     run = as_each.run("sh", "-c", script, setuid_program)
     assert run.planted("identity").euid == STRANGER
     assert run.summary["complete"]
-    if not run.faults_in(run.planted("privileged")):
+    if kernel_setting("../fs/suid_dumpable") != 1:  # which lets anyone watch
         assert f"setuid/{run.planted('identity').pid} could not be watched" in run.screen
     for region in run.all_planted("anon"):
         assert run.stack_of(region)[:3] == ["write_pages", "plant_anon", "main"]

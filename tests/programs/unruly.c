@@ -180,6 +180,21 @@ static FRAME void plant_mappings(size_t count)
     }
 }
 
+// Each maps a file of its own.
+static FRAME void plant_files(size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char name[32];
+        snprintf(name, sizeof(name), "file-%zu", i);
+        int fd = memfd_create(name, 0);
+        require(fd >= 0 && ftruncate(fd, page_size()) == 0, "memfd");
+        char *page = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        require(page != MAP_FAILED, "mmap");
+        close(fd);
+        touch(page);
+    }
+}
+
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
@@ -196,6 +211,8 @@ int main(int count, char **arguments)
         plant_threads(parse_number(arguments[2]));
     else if (!strcmp(arguments[1], "processes"))
         plant_processes(parse_number(arguments[2]));
+    else if (!strcmp(arguments[1], "files"))
+        plant_files(parse_number(arguments[2]));
     else
         plant_mappings(parse_number(arguments[2]));
     return 0;
