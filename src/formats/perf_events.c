@@ -14,6 +14,7 @@ void perf_events_add(struct perf_events *events, struct bytes attributes, struct
     if (size)
         memcpy(known, attributes.data, size);
     known->size = sizeof(*known);
+    events->id_count += ids.size / WORD;
     for (struct cursor in = cursor_over(ids.data, ids.size); cursor_left(&in) >= WORD;)
         map_put(&events->by_id, cursor_u64(&in), events->all.count);
 }

@@ -13,6 +13,7 @@ struct perf_event {
 struct perf_events {
     VECTOR(struct perf_event) all;
     struct map by_id; // to an index plus one
+    size_t id_count;  // with repeats
 };
 
 // `attributes` may have any size. `ids` is an array of 64-bit numbers.

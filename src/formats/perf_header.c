@@ -8,6 +8,7 @@
 #define FILE_HEADER_SIZE 104
 #define SECTION_SIZE_LIMIT (64 * MIB)
 #define EVENT_LIMIT 16384
+#define ID_LIMIT (1 << 22) // of all events together, which may list the same bytes of the file
 #define WARNING_LIMIT 8
 
 struct extent {
@@ -70,6 +71,11 @@ static struct cursor load(struct perf_file *file, struct extent extent, struct b
     return in.failed ? missing : cursor_over(copy->items, extent.size);
 }
 
+static bool has_too_many_events(const struct perf_file *file)
+{
+    return file->events.all.count > EVENT_LIMIT || file->events.id_count > ID_LIMIT;
+}
+
 static void read_events(struct perf_file *file, struct extent extent, uint64_t entry_size)
 {
     AUTO_VECTOR struct buffer table = {0};
@@ -77,7 +83,7 @@ static void read_events(struct perf_file *file, struct extent extent, uint64_t e
     struct cursor in = load(file, extent, &table);
     if (entry_size < PERF_ATTR_SIZE_VER0 + sizeof(struct extent))
         return;
-    while (cursor_left(&in) >= entry_size && file->events.all.count < EVENT_LIMIT) {
+    while (cursor_left(&in) >= entry_size && !has_too_many_events(file)) {
         struct bytes attributes = cursor_bytes(&in, entry_size - sizeof(struct extent));
         struct cursor ids = load(file, take_extent(&in), &id_copy);
         if (ids.failed)
@@ -136,7 +142,7 @@ static bool take_description(struct perf_file *file, uint32_t type, struct curso
         struct cursor start = in;
         uint32_t size = (uint32_t)(cursor_u64(&start) >> 32);
         struct bytes attributes = cursor_bytes(&in, size ? size : PERF_ATTR_SIZE_VER0);
-        if (!in.failed && file->events.all.count < EVENT_LIMIT)
+        if (!in.failed && !has_too_many_events(file))
             perf_events_add(&file->events, attributes, cursor_bytes(&in, cursor_left(&in)));
     } else if (type == USER_RECORD_FEATURE) {
         uint64_t feature = cursor_u64(&in);
@@ -196,6 +202,9 @@ struct error *perf_header_read(struct perf_file *file)
     cursor_skip(&in, strlen(PERF_MAGIC));
     file->data_end = UINT64_MAX;
     TRY(cursor_u64(&in) == PIPE_HEADER_SIZE ? read_pipe_form(file) : read_file_form(file, &in));
+    if (has_too_many_events(file))
+        return error_new("cannot read %s: it passes the limit of %d events or %d event ids",
+                         file->input->name, EVENT_LIMIT, ID_LIMIT);
     if (!file->events.all.count)
         return error_new("%s describes no events: its header is damaged or cut short",
                          file->input->name);

@@ -2,9 +2,11 @@
 // is older than the newest record of the round before it, so only two rounds need be held.
 #include "formats/perf_stream.h"
 
+#include <inttypes.h>
+
 #define BATCH_SIZE (2 * MIB)
-#define HELD_LIMIT (96 * MIB) // for files with no rounds
-#define UNPACKED_LIMIT GIB    // of one batch
+#define HELD_LIMIT (96 * MIB)      // for files with no rounds
+#define UNPACKED_LIMIT (256 * MIB) // of one compressed record
 #define RECORD_SIZE_LIMIT ((size_t)UINT16_MAX)
 #define HEADER_SIZE sizeof(struct perf_event_header)
 #define DAMAGE_LIMIT 16
@@ -122,25 +124,36 @@ static bool take_unpacked(struct perf_stream *stream)
     return true;
 }
 
+// A small record takes less than its entry does.
+static size_t held_size(const struct perf_stream *stream)
+{
+    return stream->held.bytes.count + stream->held.entries.count * sizeof(struct perf_batch_entry);
+}
+
 // The compressed records together are one zstd stream, so nothing after damage can be read.
-static void unpack(struct perf_stream *stream, struct bytes packed)
+static struct error *unpack(struct perf_stream *stream, struct bytes packed)
 {
     if (!stream->zstd)
         stream->zstd = ZSTD_createDStream();
     vector_reserve(&stream->unpacked, RECORD_SIZE_LIMIT + ZSTD_DStreamOutSize());
     ZSTD_inBuffer in = {packed.data, packed.size, 0};
     ZSTD_outBuffer out;
+    size_t held_before = held_size(stream);
     do {
         out = (ZSTD_outBuffer){stream->unpacked.items, stream->unpacked.capacity,
                                stream->unpacked.count};
         bool is_sound = !ZSTD_isError(ZSTD_decompressStream(stream->zstd, &out, &in));
         stream->unpacked.count = out.pos;
-        if (!is_sound || !take_unpacked(stream) || stream->held.bytes.count > UNPACKED_LIMIT) {
+        if (!is_sound || !take_unpacked(stream)) {
             note_damage(stream, "has damaged compressed data");
             stream->has_ended = true;
-            return;
+        } else if (held_size(stream) - held_before > UNPACKED_LIMIT) {
+            return error_new(
+                "cannot read %s: the record at byte %" PRIu64 " unpacks past the limit of %zu MiB",
+                stream->file->input->name, stream->file->input->offset, UNPACKED_LIMIT / MIB);
         }
-    } while (in.pos < in.size || out.pos == out.size);
+    } while (!stream->has_ended && (in.pos < in.size || out.pos == out.size));
+    return NULL;
 }
 
 // Whether a few records in a row start here, or all that are left.
@@ -201,9 +214,9 @@ static struct error *read_record(struct perf_stream *stream)
     struct cursor body = cursor_over(record.data + HEADER_SIZE, record.size - HEADER_SIZE);
     uint64_t payload = 0; // bytes after the record that its size leaves out
     if (header.type == USER_RECORD_COMPRESSED)
-        unpack(stream, cursor_bytes(&body, body.size));
+        TRY(unpack(stream, cursor_bytes(&body, body.size)));
     else if (header.type == USER_RECORD_COMPRESSED2)
-        unpack(stream, cursor_bytes(&body, cursor_u64(&body)));
+        TRY(unpack(stream, cursor_bytes(&body, cursor_u64(&body))));
     else if (header.type == USER_RECORD_AUX_TRACE)
         payload = cursor_u64(&body);
     else if (header.type == USER_RECORD_TRACING_DATA)

@@ -181,7 +181,7 @@ static struct error *read_records(struct recording_reader *reader, struct sink *
 
 static struct error *check_size(const struct recording_reader *reader)
 {
-    if (tables_size(reader->tables) + reader->rows.section_bytes <= TABLES_SIZE_LIMIT)
+    if (rows_reader_size(&reader->rows) <= TABLES_SIZE_LIMIT)
         return NULL;
     return error_new("cannot read %s: its names and stacks pass the limit of %zu GiB",
                      reader->file->name, TABLES_SIZE_LIMIT / GIB);

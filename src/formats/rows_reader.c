@@ -353,6 +353,18 @@ void rows_reader_init(struct rows_reader *rows, struct tables *tables)
     rows_reader_next_segment(rows);
 }
 
+static size_t id_map_size(const struct id_map *map)
+{
+    return map->dense.count * sizeof(uint32_t) + map->after_gap.capacity * sizeof(struct map_entry);
+}
+
+size_t rows_reader_size(const struct rows_reader *rows)
+{
+    return tables_size(rows->tables) + rows->section_bytes + id_map_size(&rows->strings) +
+           id_map_size(&rows->files) + id_map_size(&rows->frames) + id_map_size(&rows->stacks) +
+           id_map_size(&rows->threads) + id_map_size(&rows->mappings);
+}
+
 void rows_reader_deinit(struct rows_reader *rows)
 {
     forget_segment(rows);

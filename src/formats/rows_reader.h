@@ -42,4 +42,7 @@ void rows_read(struct rows_reader *rows, uint64_t type, struct cursor *body);
 // A source that stands in for those whose records were lost.
 source_id rows_unknown_source(struct rows_reader *rows, bool is_faults);
 
+// The memory that the rows take, with that of the tables.
+size_t rows_reader_size(const struct rows_reader *rows);
+
 void rows_reader_deinit(struct rows_reader *rows);
