@@ -113,8 +113,11 @@ void nearest_offer(struct nearest *nearest, const char *word)
 {
     size_t length = strlen(nearest->typed);
     bool is_prefix = length >= 2 && strncmp(word, nearest->typed, length) == 0;
+    size_t most = (length + 2) / 3;
+    if (length > strlen(word) + most) // it cannot be near, and may be very long
+        return;
     size_t distance = is_prefix ? 1 : edit_distance(nearest->typed, word);
-    if (distance <= (length + 2) / 3 && (!nearest->word || distance < nearest->distance)) {
+    if (distance <= most && (!nearest->word || distance < nearest->distance)) {
         nearest->word = word;
         nearest->distance = distance;
     }
