@@ -1,1 +1,1 @@
-units += ['damage', 'output', 'recording']
+units += ['damage', 'output', 'recording', 'round_trip']
