@@ -10,7 +10,7 @@ PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
 .PHONY: all install deb demo test test-fleet test-vm lint format bench clean with-tests with-npm
-.PHONY: with-sanitizers
+.PHONY: with-sanitizers fuzz
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -51,6 +51,10 @@ test-fleet: packages-build packages-test packages-fleet with-tests
 test-vm: packages-build packages-test packages-vm with-tests
 	scripts/cross-build $(BUILD)
 	$(PYTHON) scripts/run_tests.py $(BUILD) vm
+
+fuzz: TARGETS = fuzzers
+fuzz: packages-build packages-test with-tests with-sanitizers
+	PFPROF_FUZZ_SECONDS=$(SECONDS_EACH) $(PYTHON) scripts/run_tests.py $(BUILD) fuzz
 
 lint: packages-build packages-test packages-lint
 	scripts/lint $(BUILD) $(ONLY)

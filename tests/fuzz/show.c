@@ -1,0 +1,107 @@
+// A reader must hand on nothing that a view cannot take, so the views are fuzzed along with it.
+#include <assert.h>
+#include <sys/mman.h>
+
+#include "base/memory.h"
+#include "cli/report_options.h"
+#include "formats/input.h"
+#include "fuzz.h"
+#include "views/export.h"
+#include "views/json/report.h"
+#include "views/json/summary.h"
+#include "views/script.h"
+#include "views/text/report.h"
+#include "views/text/summary.h"
+
+static const struct filter_settings no_filter;
+
+static exporter_maker *const exporters[] = {html_exporter,     pprof_exporter,  folded_exporter,
+                                            perfetto_exporter, ndjson_exporter, csv_exporter,
+                                            perf_exporter};
+
+// False if the file was refused. One that is damaged has to say how.
+static bool read_into(const char *path, struct tables *tables, struct sink *sink)
+{
+    AUTO(input) struct input *input = NULL;
+    struct error *error = input_open(path, tables, &input);
+    if (!error)
+        error = input_read(input, sink);
+    if (error) {
+        error_free(error);
+        return false;
+    }
+    tables_name_frames(tables);
+    assert(!tables->origin.is_incomplete || tables->origin.warnings.count);
+    return true;
+}
+
+static bool show_summary(const char *path, FILE *out)
+{
+    AUTO(tables) struct tables *tables = tables_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, &no_filter);
+    if (!read_into(path, tables, &summary->sink))
+        return false;
+    summary_print(summary, path, out);
+    summary_print_json(summary, out);
+    return true;
+}
+
+static void show_report(const char *path, const char *sort, FILE *out)
+{
+    struct report_choices choices = {.sort = sort};
+    error_free(report_choices_settle(&choices));
+    AUTO(tables) struct tables *tables = tables_new();
+    AUTO_DEINIT(profile) struct profile profile;
+    profile_init(&profile, tables, &choices.profile, &no_filter);
+    if (read_into(path, tables, &profile.sink)) {
+        report_print_header(tables, out);
+        for (source_id source = 0; source < profile.totals.count; source++) {
+            struct report report = report_build(&profile, source, &choices.report);
+            report_print(&report, &choices.style, out);
+            report_print_json(&report, 1, &choices.style, out);
+            report_deinit(&report);
+        }
+    }
+    report_choices_release(&choices);
+}
+
+static void show_script(const char *path, FILE *out)
+{
+    const struct script_settings settings = {
+        .shows_tasks = true, .shows_mappings = true, .shows_losses = true, .shows_releases = true};
+    AUTO(tables) struct tables *tables = tables_new();
+    AUTO_DEINIT(script) struct script script;
+    script_init(&script, tables, &settings, &no_filter, out, out);
+    if (read_into(path, tables, &script.filter.sink))
+        error_free(script_finish(&script));
+}
+
+static void show_export(const char *path, exporter_maker *make, FILE *out)
+{
+    const struct export_settings settings = {.filter = &no_filter};
+    AUTO(tables) struct tables *tables = tables_new();
+    struct exporter *exporter = make(tables, &settings, out);
+    if (read_into(path, tables, &exporter->sink))
+        error_free(exporter->finish(exporter));
+    exporter->free(exporter);
+}
+
+void show_file(struct bytes file)
+{
+    AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+    AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+    if (!out || write(fd, file.data, file.size) != (ssize_t)file.size)
+        abort();
+    AUTO_FREE char *path = memory_format("/proc/self/fd/%d", fd);
+    if (!show_summary(path, out))
+        return;
+
+    // The size picks one more view, which keeps a run short.
+    size_t pick = file.size % (ARRAY_LENGTH(exporters) + 3);
+    if (pick < ARRAY_LENGTH(exporters))
+        show_export(path, exporters[pick], out);
+    else if (pick == ARRAY_LENGTH(exporters))
+        show_script(path, out);
+    else
+        show_report(path, pick % 2 ? NULL : "pid,cpu,kind,file,symbol", out);
+}

@@ -1,0 +1,58 @@
+"""Runs each fuzzer for a fixed number of inputs, or for PFPROF_FUZZ_SECONDS.
+
+cases/TARGET holds the inputs that once failed. A new one is left in BUILD/asan/findings.
+"""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import sandbox
+import seeds
+from harness import Pfprof
+
+SANITIZED = sandbox.BUILD / "asan"
+CASES = sorted(Path(__file__).parent.glob("cases/*/*"))
+RUNS = {"recording": 1000, "perf_data": 800, "unwind": 20000, "syntax": 2000}
+
+
+def fuzz(target, folder, *arguments):
+    findings = SANITIZED / "findings"
+    findings.mkdir(exist_ok=True)
+    result = subprocess.run(
+        [SANITIZED / "tests/fuzz" / target, "-timeout=30", "-malloc_limit_mb=512",
+         f"-artifact_prefix={findings}/{target}-", *arguments],
+        env=os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=16"},  # reuse is faster than a fault
+        cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace")
+    assert result.returncode == 0, result.stderr[-6000:]
+    return result.stderr
+
+
+def make_seeds(target, folder):
+    if target == "syntax":
+        return list(seeds.syntax(folder))
+    if target == "unwind":
+        return list(seeds.unwind(sandbox.BUILD / "tests/programs/stacks"))
+    if not sandbox.IS_ROOT and sandbox.kernel_setting("perf_event_paranoid") > 2:
+        pytest.skip("perf_event_paranoid is above 2, so only root can record the seeds")
+    with sandbox.installation() as top:
+        return list(getattr(seeds, target)(Pfprof(top, is_privileged=sandbox.IS_ROOT)))
+
+
+@pytest.mark.parametrize("target", RUNS)
+def test_fuzzer_finds_nothing(target, tmp_path):
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for number, seed in enumerate(make_seeds(target, tmp_path)):
+        (corpus / str(number)).write_bytes(seed)
+    seconds = os.environ.get("PFPROF_FUZZ_SECONDS")
+    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={RUNS[target]}"]
+    assert "DONE" in fuzz(target, tmp_path, *length, corpus)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
+def test_past_finding(case, tmp_path):
+    seeds.syntax(tmp_path)
+    assert "Executed" in fuzz(case.parent.name, tmp_path, case)
