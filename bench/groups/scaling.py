@@ -14,7 +14,7 @@ WORKLOADS = [
     ("samples", 20_000, "storm 1 N 2"),
     ("threads", 1_000, "unruly threads N"),
     ("mappings", 6_000, "unruly mappings N"),
-    ("mapped files", 6_000, "unruly files N"),
+    ("mapped files", 3_000, "unruly files N"),
     ("processes", 1_000, "unruly processes N"),
 ]
 

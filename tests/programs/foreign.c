@@ -2,7 +2,11 @@
 // of libc, if it has a libc. Neither leaf has a frame.
 #define PAGES 8
 #define STRIDE 65536
+#if __has_attribute(noipa)
 #define FRAME __attribute__((noipa))
+#else
+#define FRAME __attribute__((noinline))
+#endif
 
 static char pages[2 * PAGES + 1][STRIDE];
 
