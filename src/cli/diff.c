@@ -1,6 +1,8 @@
-#include "views/json/diff.h"
+#include <sys/stat.h>
+
 #include "base/memory.h"
 #include "cli/reader.h"
+#include "views/json/diff.h"
 #include "views/text/diff.h"
 
 // With no operands, the latest recording and the one that it replaced.
@@ -18,7 +20,8 @@ static struct error *choose_inputs(struct reader_settings *settings, char **oper
     if (operands[0])
         return NULL;
     paths[BEFORE] = memory_format("%s.old", settings->input);
-    if (access(paths[BEFORE], F_OK) < 0)
+    struct stat status;
+    if (stat(paths[BEFORE], &status) < 0 || !S_ISREG(status.st_mode))
         return error_new("there is no %s to compare with; run it once more", paths[BEFORE]);
     return NULL;
 }

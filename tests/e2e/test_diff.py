@@ -1,5 +1,6 @@
 """`diff`, and the summary's line of stall over time."""
 
+import os
 import shutil
 
 import pytest
@@ -49,6 +50,9 @@ def test_samples_are_compared_by_function(pfprof):
 def test_what_cannot_be_compared_is_named(pfprof):
     pfprof.run("true")
     assert "pfprof.data.old" in pfprof("diff", status=1).stderr
+    os.mkfifo(pfprof.folder / "pfprof.data.old")
+    assert "pfprof.data.old" in pfprof("diff", status=1).stderr
+    (pfprof.folder / "pfprof.data.old").unlink()
     assert "two recordings" in only_line(pfprof("diff", "pfprof.data", status=2).stderr)
     pfprof("record", "-e", "cpu-clock", "phases", 5)
     assert "no event in common" in pfprof("diff", status=1).stderr
