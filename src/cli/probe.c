@@ -36,7 +36,6 @@ static struct error *manage(struct settings *settings, struct invocation *invoca
     if (!error)
         error = show(&session, invocation);
     tui_measurer_free(session.measurer);
-    free(session.notice);
     return error;
 }
 

@@ -98,7 +98,6 @@ struct error *tui_live_run(struct tui_live *live, struct capture_settings *setti
         pass_on_output(output, path);
     tui_measurer_print_commands(session->measurer, live_stream(invocation));
     tui_measurer_free(session->measurer);
-    free(session->notice);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return error;
 }

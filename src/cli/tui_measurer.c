@@ -365,6 +365,7 @@ void tui_measurer_free(struct measurer *measurer)
     spans_deinit(&self->spans);
     vector_deinit(&self->living);
     vector_deinit(&self->recorded_command);
+    free(TAKE(self->session->notice));
     free(self->target_words);
     free(measurer->delta_words);
     free(measurer->no_target);
