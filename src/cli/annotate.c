@@ -135,13 +135,16 @@ static struct error *annotate(struct settings *settings, struct invocation *invo
     return list_recorded(settings, invocation);
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    struct invocation rest = *invocation;
+    return annotate(settings, &rest);
+}
+
+static void release(void *untyped)
 {
     struct settings *settings = untyped;
-    struct invocation rest = *invocation;
-    struct error *error = annotate(settings, &rest);
     filter_options_release(&settings->reader.filter);
-    return error;
 }
 
 static struct error *option_syntax(const char *text, void *member)
@@ -199,4 +202,5 @@ const struct command annotate_command = {
                "--percent-limit --percent-type --prefix --prefix-strip --show-total-period "
                "--skip-missing --stdio-color",
     .run = run,
+    .release = release,
 };

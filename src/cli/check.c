@@ -91,13 +91,16 @@ static struct error *check(struct settings *settings, struct invocation *invocat
     return outputs_close(&outputs);
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    return check(settings, invocation);
+}
+
+static void release(void *untyped)
 {
     struct settings *settings = untyped;
-    struct error *error = check(settings, invocation);
     filter_options_release(&settings->reader.filter);
     target_settings_deinit(&settings->capture.target);
-    return error;
 }
 
 static struct error *option_count_limit(const char *text, void *member)
@@ -147,4 +150,5 @@ const struct command check_command = {
                {&reader_options, AT(reader)},
                {&filter_options, AT(reader.filter)}},
     .run = run,
+    .release = release,
 };

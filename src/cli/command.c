@@ -203,12 +203,11 @@ static bool has_input(const struct parser *parser, int count, char **line)
     return false;
 }
 
-struct error *command_execute(const struct command *command, char *const *words,
-                              struct invocation *invocation)
+static struct error *parse_and_run(const struct command *command, char *const *words,
+                                   void *settings, struct invocation *invocation)
 {
     AUTO_DEINIT(parser) struct parser parser;
     parser_init(&parser, command);
-    AUTO_FREE void *settings = memory_zeroed(1, MAX(command->settings_size, 1));
 
     // getopt_long skips the first word, and moves the operands to the end.
     int count = 1;
@@ -230,5 +229,15 @@ struct error *command_execute(const struct command *command, char *const *words,
     invocation->operands = line + optind;
     struct error *error = command->run(settings, invocation);
     invocation->operands = NULL;
+    return error;
+}
+
+struct error *command_execute(const struct command *command, char *const *words,
+                              struct invocation *invocation)
+{
+    AUTO_FREE void *settings = memory_zeroed(1, MAX(command->settings_size, 1));
+    struct error *error = parse_and_run(command, words, settings, invocation);
+    if (command->release)
+        command->release(settings);
     return error;
 }

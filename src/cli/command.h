@@ -32,8 +32,9 @@ struct command {
     // refused by name, and never taken as short for one of ours.
     const char *refused;
 
-    // Frees whatever the options' parsers allocated in `settings`.
     struct error *(*run)(void *settings, struct invocation *invocation);
+    // Frees what the settings hold, even if an option was refused before `run`. May be NULL.
+    void (*release)(void *settings);
 };
 
 // Ends with NULL. Help, the man pages and the completions all come from it.

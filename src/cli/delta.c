@@ -67,13 +67,16 @@ static struct error *measure(struct settings *settings, struct invocation *invoc
     return recorder_run(&settings->recorder, invocation, RECORDER_SUMMARY);
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    return measure(settings, invocation);
+}
+
+static void release(void *untyped)
 {
     struct settings *settings = untyped;
-    struct error *error = measure(settings, invocation);
     vector_deinit(&settings->requests);
     recorder_settings_deinit(&settings->recorder);
-    return error;
 }
 
 static struct span_request *add_request(struct settings *settings)
@@ -148,4 +151,5 @@ const struct command delta_command = {
                {&recorder_options, 0},
                {&target_options, AT(capture.target)}},
     .run = run,
+    .release = release,
 };

@@ -63,8 +63,13 @@ static struct error *run(void *untyped, struct invocation *invocation)
         error = compare(settings, paths);
     free(paths[BEFORE]);
     free(paths[AFTER]);
-    filter_options_release(&settings->filter);
     return error;
+}
+
+static void release(void *untyped)
+{
+    struct reader_settings *settings = untyped;
+    filter_options_release(&settings->filter);
 }
 
 const struct command diff_command = {
@@ -79,4 +84,5 @@ const struct command diff_command = {
                "-F --formula -m --modules -o --order -p --period -q --quiet -s --sort -S --symbols "
                "-t --field-separator -v --verbose --cycles-hist --percentage --stream --time",
     .run = run,
+    .release = release,
 };

@@ -154,13 +154,16 @@ static struct error *export(struct settings *settings, const struct invocation *
     return error ?: replacement_commit(&file);
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    return export(settings, invocation);
+}
+
+static void release(void *untyped)
 {
     struct settings *settings = untyped;
-    struct error *error = export(settings, invocation);
     filter_options_release(&settings->reader.filter);
     vector_deinit(&settings->labels);
-    return error;
 }
 
 #define AT(member) offsetof(struct settings, member)
@@ -193,4 +196,5 @@ const struct command export_command = {
     .settings_size = sizeof(struct settings),
     .groups = {{&options, 0}, {&reader_options, AT(reader)}, {&filter_options, AT(reader.filter)}},
     .run = run,
+    .release = release,
 };

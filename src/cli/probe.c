@@ -39,13 +39,16 @@ static struct error *manage(struct settings *settings, struct invocation *invoca
     return error;
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    return manage(settings, invocation);
+}
+
+static void release(void *untyped)
 {
     struct settings *settings = untyped;
-    struct error *error = manage(settings, invocation);
     vector_deinit(&settings->capture.spans.events);
     target_settings_deinit(&settings->capture.target);
-    return error;
 }
 
 #define AT(member) offsetof(struct settings, member)
@@ -74,4 +77,5 @@ const struct command probe_command = {
                "--cache --demangle --demangle-kernel --externs --filter --max-probes --no-inlines "
                "--range --symfs --target-ns --bootconfig",
     .run = run,
+    .release = release,
 };

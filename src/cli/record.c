@@ -30,11 +30,14 @@ static struct error *run(void *untyped, struct invocation *invocation)
     struct recorder_settings *settings = untyped;
     settings->capture.skips_faults = true;
     settings->capture.stacks.is_chosen = true;
-    struct error *error = complete_sampling(&settings->capture.sampling, settings->is_quiet);
-    if (!error)
-        error = recorder_run(settings, invocation, RECORDER_RECEIPT);
+    TRY(complete_sampling(&settings->capture.sampling, settings->is_quiet));
+    return recorder_run(settings, invocation, RECORDER_RECEIPT);
+}
+
+static void release(void *untyped)
+{
+    struct recorder_settings *settings = untyped;
     recorder_settings_deinit(settings);
-    return error;
 }
 
 // As in perf, -g does not undo a --call-graph before it.
@@ -132,4 +135,5 @@ const struct command record_command = {
                "--timestamp-boundary --timestamp-filename --transaction --user-callchains "
                "--user-regs --vmlinux",
     .run = run,
+    .release = release,
 };

@@ -178,11 +178,15 @@ static struct error *read_and_map(struct settings *settings, struct invocation *
 static struct error *run(void *untyped, struct invocation *invocation)
 {
     struct settings *settings = untyped;
-    struct error *error = settings->wants_map ? read_and_map(settings, invocation)
-                                              : read_and_report(settings, invocation);
+    return settings->wants_map ? read_and_map(settings, invocation)
+                               : read_and_report(settings, invocation);
+}
+
+static void release(void *untyped)
+{
+    struct settings *settings = untyped;
     report_choices_release(&settings->choices);
     filter_options_release(&settings->reader.filter);
-    return error;
 }
 
 #define AT(member) offsetof(struct settings, member)
@@ -231,4 +235,5 @@ const struct command report_command = {
                "--stitch-lbr --switch-off --switch-on --symbol-filter --tasks --time-quantum "
                "--total-cycles",
     .run = run,
+    .release = release,
 };

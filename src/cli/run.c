@@ -4,11 +4,15 @@ static struct error *run(void *untyped, struct invocation *invocation)
 {
     struct recorder_settings *settings = untyped;
     settings->capture.wants_bpf = true;
-    struct error *error = live_has_target(&settings->capture.target, invocation)
-                              ? recorder_run(settings, invocation, RECORDER_SUMMARY)
-                              : error_usage("run needs a command, or one of -p, -t, -a, -C and -G");
+    return live_has_target(&settings->capture.target, invocation)
+               ? recorder_run(settings, invocation, RECORDER_SUMMARY)
+               : error_usage("run needs a command, or one of -p, -t, -a, -C and -G");
+}
+
+static void release(void *untyped)
+{
+    struct recorder_settings *settings = untyped;
     recorder_settings_deinit(settings);
-    return error;
 }
 
 #define AT(member) offsetof(struct recorder_settings, member)
@@ -44,4 +48,5 @@ const struct command run_command = {
                {&rotation_options, AT(rotation)},
                {&target_options, AT(capture.target)}},
     .run = run,
+    .release = release,
 };

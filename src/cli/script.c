@@ -25,12 +25,15 @@ static struct error *read_and_print(struct settings *settings, struct invocation
     return outputs_close(&outputs);
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    return read_and_print(settings, invocation);
+}
+
+static void release(void *untyped)
 {
     struct settings *settings = untyped;
-    struct error *error = read_and_print(settings, invocation);
     filter_options_release(&settings->reader.filter);
-    return error;
 }
 
 static struct error *option_fields(const char *text, void *member)
@@ -98,4 +101,5 @@ const struct command script_command = {
                "--show-round-events --show-switch-events --show-text-poke-events --stitch-lbr "
                "--stop-bt --switch-off --switch-on --time --xed",
     .run = run,
+    .release = release,
 };

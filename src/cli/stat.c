@@ -282,13 +282,16 @@ static struct error *count_and_print(struct settings *settings, struct invocatio
     return outputs_close(&session.outputs);
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    return count_and_print(settings, invocation);
+}
+
+static void release(void *untyped)
 {
     struct settings *settings = untyped;
-    struct error *error = count_and_print(settings, invocation);
     target_settings_deinit(&settings->counting.target);
     event_list_deinit(&settings->counting.events);
-    return error;
 }
 
 static struct error *parse_events(const char *text, void *member)
@@ -388,4 +391,5 @@ const struct command stat_command = {
                "--per-node --per-socket --per-thread --percore-show-thread --post --pre --quiet "
                "--scale --smi-cost --summary --table --td-level --topdown",
     .run = run,
+    .release = release,
 };

@@ -32,12 +32,15 @@ static struct error *summarize(struct reader_settings *settings, struct invocati
     return summary_write(summary, is_pipe ? NULL : settings->input, &outputs);
 }
 
-static struct error *run(void *untyped, struct invocation *invocation)
+static struct error *run(void *settings, struct invocation *invocation)
+{
+    return summarize(settings, invocation);
+}
+
+static void release(void *untyped)
 {
     struct reader_settings *settings = untyped;
-    struct error *error = summarize(settings, invocation);
     filter_options_release(&settings->filter);
-    return error;
 }
 
 const struct command summary_command = {
@@ -50,4 +53,5 @@ const struct command summary_command = {
     .settings_size = sizeof(struct reader_settings),
     .groups = {{&reader_options, 0}, {&filter_options, offsetof(struct reader_settings, filter)}},
     .run = run,
+    .release = release,
 };

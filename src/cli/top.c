@@ -132,10 +132,15 @@ static struct error *run(void *untyped, struct invocation *invocation)
     outputs_deinit(&top.outputs);
     recent_deinit(&top.recent);
     filter_deinit(&top.filter);
+    return error;
+}
+
+static void release(void *untyped)
+{
+    struct top_settings *settings = untyped;
     filter_options_release(&settings->filter);
     target_settings_deinit(&settings->capture.target);
     event_list_deinit(&settings->capture.sampling.events);
-    return error;
 }
 
 static struct error *option_grouping(const char *text, void *member)
@@ -232,4 +237,5 @@ const struct command top_command = {
                "--proc-map-timeout --raw-trace --show-on-off-events --show-total-period --source "
                "--stitch-lbr --switch-off --switch-on --sym-annotate --symbols",
     .run = run,
+    .release = release,
 };

@@ -15,8 +15,9 @@ struct settings {
 
 #define AT(member) offsetof(struct settings, member)
 
-static void release_settings(struct settings *settings)
+static void release(void *untyped)
 {
+    struct settings *settings = untyped;
     filter_options_release(&settings->reader.filter);
     target_settings_deinit(&settings->capture.target);
 }
@@ -41,7 +42,6 @@ static struct error *record(void *untyped, struct invocation *invocation)
     struct error *error = live_record(&settings->capture, invocation, tables, &recording);
     if (!error && recording.is_readable)
         reader_notice("wrote %s; read it with 'pfprof trace -i'", recording.path);
-    release_settings(settings);
     return error;
 }
 
@@ -69,6 +69,7 @@ static const struct command record_subcommand = {
     .settings_size = sizeof(struct settings),
     .groups = {{&record_options, 0}, {&target_options, AT(capture.target)}},
     .run = record,
+    .release = release,
 };
 
 // Whether the first operand is the word "record", and not a program of that name after "--".
@@ -156,10 +157,8 @@ static struct error *trace_faults(struct settings *settings, struct invocation *
 
 static struct error *run(void *settings, struct invocation *invocation)
 {
-    struct error *error = asks_to_record(invocation) ? execute_record(invocation)
-                                                     : trace_faults(settings, invocation);
-    release_settings(settings);
-    return error;
+    return asks_to_record(invocation) ? execute_record(invocation)
+                                      : trace_faults(settings, invocation);
 }
 
 static struct error *option_milliseconds(const char *text, void *member)
@@ -210,4 +209,5 @@ const struct command trace_command = {
                "--min-stack --print-sample --proc-map-timeout --sched "
                "--show-on-off-events --switch-off --switch-on --syscalls --tool_stats",
     .run = run,
+    .release = release,
 };
