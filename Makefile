@@ -10,7 +10,7 @@ PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
 .PHONY: all install deb demo test test-fleet test-vm lint format bench clean with-tests with-npm
-.PHONY: with-sanitizers fuzz
+.PHONY: with-sanitizers test-sanitized fuzz
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -39,11 +39,20 @@ $(BUILD)/asan/build.ninja:
 with-sanitizers: $(BUILD)/build.ninja $(BUILD)/asan/build.ninja
 	ninja -C $(BUILD)/asan $(TARGETS)
 
+$(BUILD)/tsan/build.ninja:
+	CC="$$(command -v ccache) clang" CXX=clang++ meson setup $(BUILD)/tsan -Dtests=true \
+	    -Db_sanitize=thread -Doptimization=1 -Db_lundef=false
+
 demo: packages-build packages-demo all
 	scripts/demo $(BUILD)
 
 test: packages-build packages-test with-npm with-tests
 	$(PYTHON) scripts/run_tests.py $(BUILD) unit e2e
+
+test-sanitized: TARGETS = pfprof meson-test-prereq
+test-sanitized: packages-build packages-test with-tests with-sanitizers $(BUILD)/tsan/build.ninja
+	ninja -C $(BUILD)/tsan pfprof tests/programs/regions
+	$(PYTHON) scripts/run_sanitized.py $(BUILD) $(if $(ALL),--all)
 
 test-fleet: packages-build packages-test packages-fleet with-tests
 	$(PYTHON) scripts/run_tests.py $(BUILD) fleet

@@ -51,19 +51,21 @@ def run_suite(command, log, read_outcomes):
     return totals
 
 
+def run_pytest(report: Path, *arguments: str) -> Counter[str]:
+    return run_suite([sys.executable, "-m", "pytest", f"--junitxml={report}", *arguments],
+                     report, pytest_outcomes)
+
+
 def run_named(build: Path, suite: str) -> Counter[str]:
     if suite == "unit":
         return run_suite(
             ["meson", "test", "-C", build, "--no-rebuild", "--print-errorlogs",
              "--timeout-multiplier=4"],
             build / "meson-logs/testlog.json", unit_outcomes)
-    report = build / f"pytest-{suite}.xml"
-    return run_suite([sys.executable, "-m", "pytest", f"--junitxml={report}", f"tests/{suite}"],
-                     report, pytest_outcomes)
+    return run_pytest(build / f"pytest-{suite}.xml", f"tests/{suite}")
 
 
-def main(build: Path, suites: list[str]) -> int:
-    totals = sum((run_named(build, suite) for suite in suites), Counter())
+def conclude(totals: Counter[str]) -> int:
     line = ", ".join(f"{totals[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
     Path(os.environ.get("PFPROF_TOTALS", os.devnull)).write_text(line + "\n")
     print(line)
@@ -71,4 +73,5 @@ def main(build: Path, suites: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
+    sys.exit(conclude(sum((run_named(Path(sys.argv[1]), suite) for suite in sys.argv[2:]),
+                          Counter())))

@@ -10,6 +10,9 @@ import tempfile
 from pathlib import Path
 
 BUILD = Path(os.environ.get("PFPROF_BUILD", Path(__file__).parents[2] / "build"))
+# The one under test. `make test-sanitized` names another, and passes options to its sanitizers.
+PROGRAM = Path(os.environ.get("PFPROF_PROGRAM", BUILD / "pfprof"))
+SANITIZER_OPTIONS = ["ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"]
 IS_ROOT = os.geteuid() == 0
 TIMEOUT = 120
 
@@ -31,7 +34,7 @@ def installation():
     with tempfile.TemporaryDirectory(prefix="pfprof-", dir="/var/tmp") as name:
         top = Path(name)
         (top / "bin").mkdir()
-        for program in [BUILD / "pfprof", BUILD / "libpfprof.so.1", *BUILD.glob("examples/*"),
+        for program in [PROGRAM, BUILD / "libpfprof.so.1", *BUILD.glob("examples/*"),
                         *BUILD.glob("tests/programs/*")]:
             if program.is_file():
                 shutil.copy(program, top / "bin")
@@ -51,7 +54,7 @@ class Sandbox:
             "HOME": str(self.folder),
             "TMPDIR": str(self.folder),
             "LANG": "C.UTF-8",
-        }
+        } | {name: os.environ[name] for name in SANITIZER_OPTIONS if name in os.environ}
         self.identity = {}
         if IS_ROOT and not is_privileged:
             nobody = pwd.getpwnam("nobody")
