@@ -1,6 +1,7 @@
 #include "analysis/counts.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -52,6 +53,12 @@ bool count_is_clock(const struct perf_event_attr *attributes)
     return attributes->type == PERF_TYPE_SOFTWARE &&
            (attributes->config == PERF_COUNT_SW_TASK_CLOCK ||
             attributes->config == PERF_COUNT_SW_CPU_CLOCK);
+}
+
+bool count_name_is_clock(const char *name)
+{
+    return strncmp(name, "cpu-clock", strlen("cpu-clock")) == 0 ||
+           strncmp(name, "task-clock", strlen("task-clock")) == 0;
 }
 
 double count_running_percent(const struct count *count)

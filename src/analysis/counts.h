@@ -72,3 +72,6 @@ struct metric {
 
 // What a row comes to beside the others, as in instructions per cycle.
 struct metric counts_metric(const struct counts *counts, const struct count *count);
+
+// The same, where only the name is at hand.
+bool count_name_is_clock(const char *name);

@@ -86,15 +86,6 @@ static void look_for_moved_cost(struct diff *diff)
     diff->has_moved_cost = gone >= MANY_FAULTS && come >= gone / 2;
 }
 
-static bool has_faults(const struct summary *summary)
-{
-    vector_each (source, &summary->tables->sources) {
-        if (source->is_faults)
-            return true;
-    }
-    return false;
-}
-
 // The modes are left out of the comparison, since they depend on who recorded.
 static bool is_same_event(const struct source *a, const struct source *b)
 {
@@ -127,7 +118,9 @@ static struct error *find_common_event(struct diff *diff, const struct tally *ta
 struct error *diff_init(struct diff *diff, const struct summary *before,
                         const struct summary *after)
 {
-    *diff = (struct diff){{before, after}, has_faults(before) && has_faults(after), "page-faults"};
+    *diff = (struct diff){{before, after},
+                          tables_have_faults(before->tables) && tables_have_faults(after->tables),
+                          "page-faults"};
     const struct tally *tallies[] = {&before->faults, &after->faults};
     if (!diff->is_of_faults)
         TRY(find_common_event(diff, tallies));

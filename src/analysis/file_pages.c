@@ -8,11 +8,6 @@
 #define READAHEAD_REACH (4 * MIB)
 #define LEAST_STEPS 4
 
-uint64_t file_pages_page_size(const struct tables *tables)
-{
-    return tables->origin.page_size ? tables->origin.page_size : 4 * KIB;
-}
-
 bool file_pages_wants(const struct event *event, const struct tables *tables)
 {
     return event->type == EVENT_FAULT && event->kind != FAULT_POPULATE &&
@@ -57,7 +52,7 @@ static bool involves_reading(struct read_streak *streak, const struct fault *fau
 enum page_touch file_pages_add(struct file_pages *file, const struct fault *fault,
                                const struct tables *tables, size_t *room)
 {
-    uint64_t offset, page_size = file_pages_page_size(tables);
+    uint64_t offset, page_size = tables_page_size(tables);
     fault_offset(fault, tables, &offset);
     uint64_t number = offset / page_size, end = fault->start + fault->duration;
     bool went_onward = note_step(file, fault->thread, number, page_size);
@@ -98,7 +93,7 @@ void file_pages_deinit(struct file_pages *file)
 
 uint64_t file_pages_bytes_touched(const struct file_pages *file, const struct tables *tables)
 {
-    return file->pages.count * file_pages_page_size(tables);
+    return file->pages.count * tables_page_size(tables);
 }
 
 // In a small file, chance alone makes up to half of the steps go onward.

@@ -63,6 +63,3 @@ const char *access_pattern_name(enum access_pattern pattern); // NULL if unknown
 
 // As "random: 94% of the faults were far from the last", for the caller to free. NULL if unknown.
 char *file_pages_describe_pattern(const struct file_pages *file);
-
-// The size of a page on the machine that was recorded.
-uint64_t file_pages_page_size(const struct tables *tables);

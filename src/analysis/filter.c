@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analysis/names.h"
 #include "base/memory.h"
 
 enum answer {
@@ -20,6 +21,12 @@ bool filter_list_has(const char *list, const char *word)
         if (!*end)
             return false;
     }
+}
+
+bool filter_list_has_file(const char *list, const struct tables *tables, file_id file)
+{
+    return filter_list_has(list, names_file(tables, file)) ||
+           filter_list_has(list, tables_string(tables, tables->files.items[file].path));
 }
 
 static bool path_matches(const char *pattern, const char *path)
@@ -85,36 +92,30 @@ static bool time_matches(const struct filter *filter, const struct event *event)
            start < filter->until;
 }
 
-static uint64_t time_of(const struct moment *moment, const struct marks *marks)
+static bool is_moment(const struct mark *mark, const struct moment *moment)
 {
-    if (!moment->mark)
-        return moment->time;
-    const struct mark *mark = marks_find(marks, moment->mark);
-    return mark ? mark->time : UINT64_MAX;
+    return mark && moment->mark && strcmp(mark->name, moment->mark) == 0;
 }
 
-static void place_window(struct filter *filter)
+static void take_mark(struct filter *filter, const struct event *event)
 {
-    const struct filter_settings *settings = filter->settings;
-    if (filter->from == UINT64_MAX)
-        filter->from = time_of(&settings->after, &filter->marks);
-    if (filter->until == UINT64_MAX && settings->before.is_set)
-        filter->until = time_of(&settings->before, &filter->marks);
+    const struct mark *mark = marks_note(&filter->marks, filter->tables, event);
+    if (is_moment(mark, &filter->settings->after))
+        filter->from = mark->time;
+    if (is_moment(mark, &filter->settings->before))
+        filter->until = mark->time;
 }
 
 static struct error *take(struct sink *sink, const struct event *event)
 {
     struct filter *filter = CONTAINER_OF(sink, struct filter, sink);
-    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE) {
+    bool is_pass = event->type == EVENT_SPAN && event->kind != SPAN_CALIBRATION;
+    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE || is_pass) {
         if (!kind_matches(filter->settings, event) || !time_matches(filter, event) ||
             !thread_matches(filter, event->thread) || !file_matches(filter, event->mapping))
             return NULL;
-    } else if (event->type == EVENT_SPAN && event->kind != SPAN_CALIBRATION) {
-        if (!time_matches(filter, event) || !thread_matches(filter, event->thread))
-            return NULL;
     } else if (event->type == EVENT_MARK) {
-        marks_note(&filter->marks, filter->tables, event);
-        place_window(filter);
+        take_mark(filter, event);
     } else if (event->type == EVENT_SEGMENT_END) {
         filter->threads.count = 0;
         filter->files.count = 0;
@@ -126,8 +127,9 @@ void filter_init(struct filter *filter, const struct filter_settings *settings,
                  const struct tables *tables, struct sink *next)
 {
     *filter = (struct filter){.sink = {take}, .settings = settings, .tables = tables, .next = next};
-    filter->from = filter->until = UINT64_MAX;
-    place_window(filter);
+    const struct moment *after = &settings->after, *before = &settings->before;
+    filter->from = after->mark ? UINT64_MAX : after->time;
+    filter->until = before->mark || !before->is_set ? UINT64_MAX : before->time;
 }
 
 void filter_deinit(struct filter *filter)

@@ -63,3 +63,6 @@ bool filter_is_set(const struct filter_settings *settings);
 
 // Whether `word` is one of those that commas separate in `list`.
 bool filter_list_has(const char *list, const char *word);
+
+// The same of a file, by its name or its whole path.
+bool filter_list_has_file(const char *list, const struct tables *tables, file_id file);

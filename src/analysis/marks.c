@@ -3,24 +3,26 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "base/memory.h"
+#include "base/text.h"
 
 #define NAMES_IN_ERROR 12
 
-void marks_note(struct marks *marks, const struct tables *tables, const struct event *event)
+const struct mark *marks_note(struct marks *marks, const struct tables *tables,
+                              const struct event *event)
 {
     if (event->type != EVENT_MARK)
-        return;
+        return NULL;
     string_id id = strings_intern(&marks->names, tables_string(tables, event->name));
     if (!id) // its name was in a damaged part of the recording
-        return;
+        return NULL;
     struct mark *mark = vector_slot(&marks->list, id - 1);
     if (mark->count++)
-        return;
+        return mark;
     mark->name = strings_get(&marks->names, id);
     mark->time = clock_elapsed(tables->origin.start_time, event->time);
     mark->pid = tables->threads.items[event->thread].pid;
     mark->tid = tables->threads.items[event->thread].tid;
+    return mark;
 }
 
 void marks_deinit(struct marks *marks)
@@ -46,11 +48,8 @@ struct error *marks_require(const struct marks *marks, const char *name)
         return error_new("no such mark: '%s'; the program made none. It has to call "
                          "pfprof_mark(), with PFPROF_MARKS=1 set unless pfprof starts it",
                          name);
-    AUTO_FREE char *names = memory_string("");
-    for (size_t i = 0; i < MIN(marks->list.count, NAMES_IN_ERROR); i++) {
-        AUTO_FREE char *before = names;
-        names = memory_format("%s%s'%s'", before, i ? ", " : "", marks->list.items[i].name);
-    }
-    return error_new("no such mark: '%s'; the program made %s%s", name, names,
-                     marks->list.count > NAMES_IN_ERROR ? " and more" : "");
+    AUTO_DEINIT(text_list) struct text_list names = {NAMES_IN_ERROR};
+    vector_each (mark, &marks->list)
+        text_list_add(&names, "'%s'", mark->name);
+    return error_new("no such mark: '%s'; the program made %s", name, names.text);
 }

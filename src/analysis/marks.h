@@ -18,8 +18,9 @@ struct marks {
     VECTOR(struct mark) list; // in the order that they first came
 };
 
-// Passes over events of other types.
-void marks_note(struct marks *marks, const struct tables *tables, const struct event *event);
+// Returns the event's mark, until the next call. NULL for events of other types.
+const struct mark *marks_note(struct marks *marks, const struct tables *tables,
+                              const struct event *event);
 void marks_deinit(struct marks *marks);
 
 // NULL if it has not come.

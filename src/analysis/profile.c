@@ -40,11 +40,8 @@ static struct error *take_matched(struct sink *sink, const struct event *event)
 static struct error *take_counted(struct sink *sink, const struct event *event)
 {
     struct profile *profile = CONTAINER_OF(sink, struct profile, counted);
-    const struct id_list *cpus = &profile->settings->cpus;
     if ((event->type != EVENT_FAULT && event->type != EVENT_SAMPLE) ||
-        !time_ranges_hold(&profile->settings->times, event->time))
-        return NULL;
-    if (cpus->count && !(event_has(event, FIELD_CPU) && id_list_has(cpus, (int)event->cpu)))
+        !window_holds(&profile->settings->window, event))
         return NULL;
     struct weight weight = weight_of(event);
     weight_add(vector_slot(&profile->wholes, event->source), &weight);

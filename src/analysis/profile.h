@@ -23,8 +23,7 @@ struct bucket {
 
 struct profile_settings {
     struct sort_order order;
-    struct time_ranges times;
-    struct id_list cpus;
+    struct window window;
 };
 
 struct profile {

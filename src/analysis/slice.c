@@ -49,9 +49,7 @@ bool slice_has_leaf(const struct slice *slice, site_id leaf)
     if (settings->symbols &&
         !filter_list_has(settings->symbols, label_text(tables, site->function)))
         return false;
-    const char *path = tables_string(tables, tables->files.items[frame->file].path);
-    return !settings->dsos || filter_list_has(settings->dsos, path) ||
-           filter_list_has(settings->dsos, names_file(tables, frame->file));
+    return !settings->dsos || filter_list_has_file(settings->dsos, tables, frame->file);
 }
 
 string_id slice_parent(struct slice *slice, const site_id *path, size_t depth)

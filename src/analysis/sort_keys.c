@@ -47,19 +47,15 @@ static uint64_t file_of(const struct tables *tables, const struct event *event)
     return tables->files.items[tables->mappings.items[event->mapping].file].path;
 }
 
-static uint64_t page_size(const struct tables *tables)
-{
-    return MAX(tables->origin.page_size, 4 * KIB);
-}
-
 static uint64_t page_of(const struct tables *tables, const struct event *event)
 {
     if (!event_has(event, FIELD_ADDRESS))
         return UNKNOWN_ID;
     const struct mapping *mapping = &tables->mappings.items[event->mapping];
-    uint64_t number = (event->address - mapping->start + mapping->offset) / page_size(tables);
+    uint64_t number =
+        (event->address - mapping->start + mapping->offset) / tables_page_size(tables);
     if (!file_has_offsets(&tables->files.items[mapping->file]) || number >> PAGE_NUMBER_BITS)
-        return event->address / page_size(tables);
+        return event->address / tables_page_size(tables);
     return PAGE_IN_FILE | (uint64_t)mapping->file << PAGE_NUMBER_BITS | number;
 }
 
@@ -110,10 +106,10 @@ static label page_label(struct labeler *labeler, uint64_t page)
     if (page == UNKNOWN_ID)
         return string_label(labeler, 0);
     if (!(page & PAGE_IN_FILE))
-        return label_format(labeler, "0x%" PRIx64, page * page_size(tables));
+        return label_format(labeler, "0x%" PRIx64, page * tables_page_size(tables));
     const struct file *file = &tables->files.items[(page & ~PAGE_IN_FILE) >> PAGE_NUMBER_BITS];
     return label_format(labeler, "%s+0x%" PRIx64, tables_string(tables, file->path),
-                        page % (UINT64_C(1) << PAGE_NUMBER_BITS) * page_size(tables));
+                        page % (UINT64_C(1) << PAGE_NUMBER_BITS) * tables_page_size(tables));
 }
 
 static label dso_label(struct labeler *labeler, uint64_t site)

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/units.h"
+
 // In standard deviations.
 #define NOISE_FLOOR 3
 #define OUTLIER_DISTANCE 6
@@ -149,21 +151,12 @@ static void find_mean(struct span_figures *figures, const struct frequencies *so
         squares += distance * distance * (double)row->count;
     }
     figures->mean = (double)figures->median + sum / count;
-    double error = CONFIDENCE_95 * (double)figures->noise;
-    if (count > 1) {
-        double variance = fmax(squares - sum * sum / count, 0) / (count - 1);
-        error = confidence_factor(count - 1) * sqrt(variance / count);
-    }
+    figures->has_margin = count > 1;
+    if (!figures->has_margin)
+        return;
+    double variance = fmax(squares - sum * sum / count, 0) / (count - 1);
+    double error = confidence_factor(count - 1) * sqrt(variance / count);
     figures->margin = hypot(error, CONFIDENCE_95 * drift);
-}
-
-// The next of 1, 2, 5, 10, 20 and so on that is above `value`.
-static int64_t round_above(int64_t value)
-{
-    for (int64_t decade = 1;; decade *= 10) {
-        if (value < 5 * decade)
-            return value < decade ? decade : value < 2 * decade ? 2 * decade : 5 * decade;
-    }
 }
 
 // Even steps where the bulk of the passes are alike, and growing ones where they are not. The first
@@ -172,10 +165,10 @@ static void find_bins(struct span_figures *figures, const struct frequencies *so
                       const struct distribution *durations)
 {
     int64_t low = frequencies_quantile(sorted, 0.01), high = frequencies_quantile(sorted, 0.95);
-    int64_t step = round_above((high - low) / (SPAN_BIN_LIMIT - 2));
+    int64_t step = units_round_above((high - low) / (SPAN_BIN_LIMIT - 2));
     bool grows = figures->median > 0 && high / 8 > figures->median;
     bool by_decades = grows && high / 300 > MAX(low, figures->median / 8);
-    int64_t edge = grows ? round_above(MAX(low, figures->median / 8))
+    int64_t edge = grows ? units_round_above(MAX(low, figures->median / 8))
                          : low - (low % step + step) % step + step;
     struct span_bin *bin = figures->bins;
     *bin = (struct span_bin){durations->min, edge};
@@ -183,7 +176,7 @@ static void find_bins(struct span_figures *figures, const struct frequencies *so
         while (row->value >= bin->to && bin->from <= high &&
                bin < figures->bins + SPAN_BIN_LIMIT - 1) {
             edge = bin->to;
-            *++bin = (struct span_bin){edge, grows ? round_above(edge) : edge + step};
+            *++bin = (struct span_bin){edge, grows ? units_round_above(edge) : edge + step};
             if (by_decades && edge < (int64_t)TIME_LIMIT / 10)
                 bin->to = 10 * edge;
         }

@@ -74,7 +74,8 @@ struct span_figures {
     // also leaves out those so far from the rest that an interrupt is the likely cause.
     uint64_t outliers;
     double mean;
-    double margin; // of the mean at 95% confidence, with the drift of the probes' cost
+    bool has_margin; // one pass gives none
+    double margin;   // of the mean at 95% confidence, with the drift of the probes' cost
 
     struct span_bin bins[SPAN_BIN_LIMIT]; // with no gaps, and every pass in one
     size_t bin_count;

@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/ids.h"
 #include "base/vector.h"
+#include "model/event.h"
 
 struct time_range {
     uint64_t first;
@@ -27,3 +29,22 @@ MUST_USE struct error *time_ranges_parse(struct time_ranges *ranges, const char 
 void time_ranges_resolve(struct time_ranges *ranges, uint64_t first, uint64_t last);
 
 bool time_ranges_hold(const struct time_ranges *ranges, uint64_t time);
+
+// With perf's -C. Zeroed, it holds everything.
+struct window {
+    struct time_ranges times;
+    struct id_list cpus;
+};
+
+static inline bool window_holds(const struct window *window, const struct event *event)
+{
+    return time_ranges_hold(&window->times, event->time) &&
+           (!window->cpus.count ||
+            (event_has(event, FIELD_CPU) && id_list_has(&window->cpus, (int)event->cpu)));
+}
+
+static inline void window_deinit(struct window *window)
+{
+    vector_deinit(&window->times);
+    vector_deinit(&window->cpus);
+}

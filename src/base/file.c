@@ -7,14 +7,11 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 
-char *file_read_text(const char *path_format, ...)
+static PRINTF_LIKE(2, 0) char *read_text(int at, const char *path_format, va_list arguments)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
     AUTO_FREE char *path = memory_vformat(path_format, arguments);
-    va_end(arguments);
-
-    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    AUTO_CLOSE int fd = openat(at, path, O_RDONLY | O_CLOEXEC);
+    AUTO_FCLOSE FILE *file = fd < 0 ? NULL : fdopen(take_fd(&fd), "r");
     if (!file)
         return NULL;
     AUTO_FREE char *text = NULL;
@@ -22,6 +19,24 @@ char *file_read_text(const char *path_format, ...)
     if (getdelim(&text, &capacity, '\0', file) < 0)
         return ferror(file) ? NULL : memory_string("");
     return TAKE(text);
+}
+
+char *file_read_text(const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    char *text = read_text(AT_FDCWD, path_format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+char *file_read_text_at(int at, const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    char *text = read_text(at, path_format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 int64_t file_read_number(const char *path, int64_t otherwise)
@@ -48,4 +63,11 @@ int file_open_regular(const char *path)
     // for the holder of a lease.
     AUTO_FREE char *checked = memory_format("/proc/self/fd/%d", handle);
     return open(checked, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+bool file_is_same(const char *path, const char *other_path)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other_path, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }

@@ -8,6 +8,7 @@
 // The whole text of a small file, as in /proc and /sys, for the caller to free. NULL, with errno
 // set, if it cannot be read.
 char *file_read_text(const char *path_format, ...) PRINTF_LIKE(1, 2);
+char *file_read_text_at(int at, const char *path_format, ...) PRINTF_LIKE(2, 3);
 
 // The number that such a file starts with, or `otherwise`.
 int64_t file_read_number(const char *path, int64_t otherwise);
@@ -15,3 +16,6 @@ int64_t file_read_number(const char *path, int64_t otherwise);
 // Opens for reading a path that a profiled program chose. Anything but a regular file is refused
 // without being opened, since a FIFO would block and a device may act. -1 and errno on failure.
 int file_open_regular(const char *path);
+
+// Whether both paths lead to one file that exists.
+bool file_is_same(const char *path, const char *other_path);

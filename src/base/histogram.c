@@ -9,19 +9,6 @@ static uint64_t bucket_middle(size_t bucket)
     return start + (UINT64_C(1) << shift) / 2;
 }
 
-void histogram_merge(struct histogram *into, const struct histogram *from)
-{
-    if (!from->count)
-        return;
-    into->min = into->count ? MIN(into->min, from->min) : from->min;
-    into->max = MAX(into->max, from->max);
-    into->count += from->count;
-    into->total += from->total;
-    for (size_t bucket = histogram_bucket(from->min); bucket <= histogram_bucket(from->max);
-         bucket++)
-        into->buckets[bucket] += from->buckets[bucket];
-}
-
 uint64_t histogram_quantile(const struct histogram *histogram, double fraction)
 {
     double rank = fraction * (double)histogram->count;

@@ -52,7 +52,5 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
     histogram_add_many(histogram, value, 1);
 }
 
-void histogram_merge(struct histogram *into, const struct histogram *from);
-
 // The least value that `fraction` of them, from 0 to 1, do not exceed. 0 if there are none.
 uint64_t histogram_quantile(const struct histogram *histogram, double fraction);

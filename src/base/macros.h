@@ -9,6 +9,9 @@
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+// A function of a library that was loaded with dlopen(), with the type that its header gives it.
+#define LOOK_UP(library, function) ((__typeof__(&(function)))dlsym(library, #function))
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)

@@ -85,6 +85,37 @@ char *text_fit(const char *text, size_t width)
     return memory_format("%.*s%.*s", (int)(end - escaped), escaped, (int)dots, ELLIPSIS);
 }
 
+size_t text_line_size(const char *text, size_t width)
+{
+    const char *end = text;
+    size_t used = 0;
+    for (const char *next = text; *next; end = next) {
+        used += step(&next);
+        if (used > width && end != text)
+            break;
+    }
+    return (size_t)(end - text);
+}
+
+void text_list_add(struct text_list *list, const char *format, ...)
+{
+    size_t limit = list->limit ? list->limit : SIZE_MAX;
+    if (list->count++ > limit)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *item = memory_vformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *old = list->text;
+    list->text =
+        old ? memory_format("%s, %s", old, list->count > limit ? ELLIPSIS : item) : TAKE(item);
+}
+
+void text_list_deinit(struct text_list *list)
+{
+    free(list->text);
+}
+
 // The fewest insertions, deletions, changes and swaps of neighbours that turn `from` into `to`.
 static size_t edit_distance(const char *from, const char *to)
 {
@@ -126,13 +157,12 @@ void nearest_offer(struct nearest *nearest, const char *word)
 struct error *text_not_among(const char *typed, const char *what, const char *const *words)
 {
     struct nearest nearest = {.typed = typed};
-    AUTO_FREE char *all = memory_string("");
+    AUTO_DEINIT(text_list) struct text_list all = {0};
     for (; *words; words++) {
         nearest_offer(&nearest, *words);
-        AUTO_FREE char *before = all;
-        all = memory_format("%s%s%s", before, *before ? ", " : "", *words);
+        text_list_add(&all, "%s", *words);
     }
     if (nearest.word)
         return error_usage("'%s' is not %s; did you mean '%s'?", typed, what, nearest.word);
-    return error_usage("'%s' is not %s; choose from %s", typed, what, all);
+    return error_usage("'%s' is not %s; choose from %s", typed, what, all.text ?: "none");
 }

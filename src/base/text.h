@@ -20,6 +20,19 @@ size_t text_width(const char *text);
 // Escaped, and at most `width` columns wide, with "..." in place of its end.
 NEVER_NULL char *text_fit(const char *text, size_t width);
 
+// The bytes at the start of escaped text that fill at most `width` columns, but never none.
+size_t text_line_size(const char *text, size_t width);
+
+// Words for a message, with commas between them, and "..." for those past the limit.
+struct text_list {
+    size_t limit; // 0 for none
+    size_t count; // of all that were offered
+    char *text;   // NULL while there are none
+};
+
+void text_list_add(struct text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_list_deinit(struct text_list *list);
+
 // Finds the valid word nearest to a mistyped one. Set `typed`, offer each valid word in turn, and
 // read `word`, which stays NULL if none is close enough to have been meant.
 struct nearest {

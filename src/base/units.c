@@ -101,3 +101,27 @@ double units_percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100 * (double)part / (double)whole : 0;
 }
+
+struct figure units_signed(int64_t value, struct figure (*format)(uint64_t))
+{
+    if (value >= 0)
+        return format((uint64_t)value);
+    struct figure figure;
+    snprintf(figure.text, sizeof(figure.text), "-%.30s", format(-(uint64_t)value).text);
+    return figure;
+}
+
+struct figure units_signed_duration(int64_t nanoseconds)
+{
+    return units_signed(nanoseconds, units_duration);
+}
+
+int64_t units_round_above(int64_t value)
+{
+    int64_t power = 1;
+    while (power <= value / 10)
+        power *= 10;
+    int64_t digit = value / power;
+    int64_t factor = digit < 1 ? 1 : digit < 2 ? 2 : digit < 5 ? 5 : 10;
+    return power > INT64_MAX / factor ? INT64_MAX : power * factor;
+}

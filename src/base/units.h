@@ -23,3 +23,15 @@ struct figure units_share(uint64_t part, uint64_t whole);
 
 // 0 if `whole` is.
 double units_percent(uint64_t part, uint64_t whole);
+
+// With a minus sign where it is due.
+struct figure units_signed(int64_t value, struct figure (*format)(uint64_t));
+struct figure units_signed_duration(int64_t nanoseconds);
+
+// The least of 1, 2, 5, 10, 20 and so on that is above `value`.
+int64_t units_round_above(int64_t value);
+
+static inline const char *units_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

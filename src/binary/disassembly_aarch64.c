@@ -9,7 +9,6 @@
 
 #define QUOTE(text) #text
 #define SONAME(major) "libcapstone.so." QUOTE(major)
-#define LOOK_UP(library, function) ((__typeof__(&(function)))dlsym(library, #function))
 
 // An instruction is of a form if its bits under the mask equal the pattern.
 static const struct form {

@@ -14,8 +14,6 @@
 #define DEFAULT_TIMEOUT_SECONDS "5"
 #define PROGRESS_INTERVAL (2 * SECOND)
 
-#define LOOK_UP(library, function) ((__typeof__(&(function)))dlsym(library, #function))
-
 struct downloads {
     void *library;
     debuginfod_client *client;

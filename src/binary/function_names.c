@@ -15,6 +15,13 @@ enum match {
     MATCH_EXACT,
 };
 
+const char *function_in_kernel(const char *typed)
+{
+    size_t length = strlen(KERNEL_PREFIX);
+    bool has_prefix = typed && strncmp(typed, KERNEL_PREFIX, length) == 0 && typed[length] != ':';
+    return has_prefix ? typed + length : NULL;
+}
+
 static const struct symbol *symbol_at(struct binary *binary, uint64_t place)
 {
     uint64_t address;

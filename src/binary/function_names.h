@@ -5,6 +5,11 @@
 #include "binary/binary.h"
 #include "binary/symbols.h"
 
+#define KERNEL_PREFIX "kernel:"
+
+// `typed` without that prefix, or NULL if it has none. `kernel::run` is a name in C++.
+const char *function_in_kernel(const char *typed);
+
 struct named_function {
     const struct symbol *symbol; // lasts as long as the binary
     uint64_t place;

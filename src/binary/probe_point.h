@@ -16,7 +16,6 @@ enum probe_class {
     PROBE_KERNEL_INSTRUCTION,
     PROBE_KERNEL_RETURN, // from the function that starts there
     PROBE_TRACEPOINT,
-    PROBE_CLASS_COUNT,
 };
 
 // Bits. A point that has several does them in this order.

@@ -54,7 +54,8 @@ struct error *counting_parse_events(struct event_list *events, const char *text)
     return event_list_parse(events, text);
 }
 
-bool counting_is_timer(const struct event_spec *event)
+// duration_time, user_time and system_time count nanoseconds, and are not the kernel's events.
+static bool is_timer(const struct event_spec *event)
 {
     return event->attributes.type == TYPE_TIMER;
 }
@@ -87,7 +88,7 @@ static struct error *open_counter(struct counting *counting, size_t index)
 {
     struct event_spec *event = &counting->settings->events.items[index];
     struct counter *counter = vector_slot(&counting->counters, index);
-    if (counting_is_timer(event)) {
+    if (is_timer(event)) {
         counter->is_supported =
             event->attributes.config == TIMER_DURATION || !target_has_whole_cpus(&counting->target);
         return NULL;
@@ -254,7 +255,7 @@ struct reading counting_read(struct counting *counting, size_t event, size_t cpu
 {
     const struct event_spec *spec = &counting->settings->events.items[event];
     const struct counter *counter = &counting->counters.items[event];
-    if (counting_is_timer(spec) && counter->is_supported)
+    if (is_timer(spec) && counter->is_supported)
         return read_timer(counting, (enum timer)spec->attributes.config);
     return read_opened(&counter->opened, cpu_index);
 }
@@ -262,7 +263,7 @@ struct reading counting_read(struct counting *counting, size_t event, size_t cpu
 bool counting_covers(const struct counting *counting, size_t event, size_t cpu_index)
 {
     const struct event_spec *spec = &counting->settings->events.items[event];
-    if (counting_is_timer(spec))
+    if (is_timer(spec))
         return cpu_index == 0;
     return !spec->cpus.count || id_list_has(&spec->cpus, counting->target.cpus.items[cpu_index]);
 }

@@ -46,9 +46,6 @@ struct counting {
 // Like event_list_parse(), and also takes perf's duration_time, user_time and system_time.
 MUST_USE struct error *counting_parse_events(struct event_list *events, const char *text);
 
-// Whether it is one of those three, which count nanoseconds and are not the kernel's events.
-bool counting_is_timer(const struct event_spec *event);
-
 // Returns once the counters count, which is after any delay. `command` may be empty. It needs
 // counting_deinit() even if this fails.
 MUST_USE struct error *counting_start(struct counting *counting, struct counting_settings *settings,

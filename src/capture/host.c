@@ -1,7 +1,6 @@
 #include "capture/host.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include "base/memory.h"
 #include "binary/binary.h"
 #include "binary/jit_map.h"
+#include "kernel/cgroup.h"
 #include "kernel/proc.h"
 
 // Those of files are odd.
@@ -171,33 +171,6 @@ static uint64_t reread(struct decoder_host *host, struct decoder *decoder, int32
     return now;
 }
 
-// The pid that a process knows itself by, which is the last of those in this line.
-static int innermost_pid(int pid)
-{
-    AUTO_FREE char *status = file_read_text("/proc/%d/status", pid);
-    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-    if (!line)
-        return pid;
-    *strchrnul(line + 1, '\n') = '\0';
-    return (int)strtol(strrchr(line, '\t'), NULL, 10);
-}
-
-uint64_t host_start_unix_time(int pid)
-{
-    enum {
-        NAME_FIELD = 2,
-        START_FIELD = 22
-    };
-    AUTO_FREE char *text = file_read_text("/proc/%d/stat", pid);
-    const char *at = text ? strrchr(text, ')') : NULL;
-    for (int field = NAME_FIELD; at && field < START_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    if (!at)
-        return 0;
-    uint64_t since_boot = strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-    return clock_read(CLOCK_REALTIME) - clock_elapsed(since_boot, clock_read(CLOCK_BOOTTIME));
-}
-
 // The process's own /tmp, which stays in reach through the descriptor after its namespace has
 // ended.
 static int open_tmp_of(int pid)
@@ -212,10 +185,10 @@ static struct binary *open_jit(struct decoder_host *host, int32_t pid)
 {
     // A file's time comes from a coarser clock than ours.
     const uint64_t slack = SECOND;
-    uint64_t start = host_start_unix_time(pid);
+    uint64_t start = proc_start_unix_time(pid);
     if (!start)
         start = clock_read(CLOCK_REALTIME) - slack; // it has only just ended
-    int own_pid = innermost_pid(pid);
+    int own_pid = proc_innermost_pid(pid);
     int folder = open_tmp_of(pid);
     if (folder < 0) {
         own_pid = pid;
@@ -225,25 +198,9 @@ static struct binary *open_jit(struct decoder_host *host, int32_t pid)
     return binary_from_jit_map(jit_map_new(folder, name, clock_elapsed(slack, start)));
 }
 
-// A cgroup's id is the inode number of its folder, in the hierarchy that has perf's controller.
 static char *cgroup_path(struct decoder_host *host, uint64_t id)
 {
-    char *tops[] = {(char[]){"/sys/fs/cgroup/perf_event"}, (char[]){"/sys/fs/cgroup/unified"},
-                    (char[]){"/sys/fs/cgroup"}};
-    size_t top = 0;
-    while (top + 1 < ARRAY_LENGTH(tops) && access(tops[top], F_OK) < 0)
-        top++;
-    FTS *walk =
-        fts_open((char *[]){tops[top], NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-    if (!walk)
-        return NULL;
-    char *path = NULL;
-    struct stat status;
-    for (FTSENT *entry; !path && (entry = fts_read(walk));)
-        if (entry->fts_info == FTS_D && stat(entry->fts_path, &status) == 0 && status.st_ino == id)
-            path = memory_string(entry->fts_level ? entry->fts_path + strlen(tops[top]) : "/");
-    fts_close(walk);
-    return path;
+    return cgroup_path_of(id);
 }
 
 struct decoder_host host_for_decoder(void)

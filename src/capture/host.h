@@ -8,6 +8,3 @@ struct decoder_host host_for_decoder(void);
 
 // Fills in what the machine alone decides.
 void host_describe(struct origin *origin);
-
-// When a process started, on the wall clock, or 0 if it is gone.
-uint64_t host_start_unix_time(int pid);

@@ -56,8 +56,9 @@ static struct error *check_probeable(const struct function_body *body, const str
     if (!obstacle)
         return NULL;
     AUTO_FREE char *name = name_part(body, at->place);
-    return error_new("cannot probe %s+0x%" PRIx64 ": `%s` %s", name,
-                     at->place - part->instructions.items->place, at->text, obstacle);
+    return error_new("cannot probe %s+0x%" PRIx64
+                     ": `%s` %s; with --from and --to, name an instruction beside it",
+                     name, at->place - part->instructions.items->place, at->text, obstacle);
 }
 
 static struct error *add_exits(struct edge *edge, const struct function_body *body)

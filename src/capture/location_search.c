@@ -2,35 +2,13 @@
 
 #include <inttypes.h>
 
+#include "base/map.h"
 #include "binary/dwarf_lines.h"
 #include "binary/function_names.h"
 #include "binary/probe_machine.h"
 #include "binary/usdt.h"
 
 #define LISTED_LIMIT 24
-
-// Words for a message, with commas between them.
-struct listing {
-    char *text;
-    size_t count;
-};
-
-// Takes over `item`.
-static void listing_add(struct listing *listing, char *item)
-{
-    AUTO_FREE char *owned = item;
-    if (listing->count++ > LISTED_LIMIT)
-        return;
-    AUTO_FREE char *old = listing->text;
-    listing->text =
-        old ? memory_format("%s, %s", old, listing->count > LISTED_LIMIT ? "..." : owned)
-            : TAKE(owned);
-}
-
-static void listing_deinit(struct listing *listing)
-{
-    free(listing->text);
-}
 
 static uint64_t address_of(struct binary *binary, uint64_t place)
 {
@@ -42,11 +20,10 @@ static uint64_t address_of(struct binary *binary, uint64_t place)
 static struct error *ambiguous_name(struct binary *binary, const char *name,
                                     const named_functions *found)
 {
-    AUTO_DEINIT(listing) struct listing candidates = {0};
+    AUTO_DEINIT(text_list) struct text_list candidates = {LISTED_LIMIT};
     vector_each (function, found) {
         AUTO_FREE char *full = function_full_name(function->symbol);
-        listing_add(&candidates,
-                    memory_format("%s at 0x%" PRIx64, full, address_of(binary, function->place)));
+        text_list_add(&candidates, "%s at 0x%" PRIx64, full, address_of(binary, function->place));
     }
     return error_new("%s may be any of %zu functions: %s", name, found->count, candidates.text);
 }
@@ -57,13 +34,16 @@ static struct error *refuse_ifunc(struct binary *binary, const char *name,
 {
     AUTO_DEINIT(disassembly) struct disassembly code = {0};
     TRY(disassembly_read(binary, resolver->place, resolver->symbol->size, &code));
-    AUTO_DEINIT(listing) struct listing choices = {0};
+    AUTO_DEINIT(text_list) struct text_list choices = {LISTED_LIMIT};
+    AUTO_DEINIT(map) struct map listed = {0};
     vector_each (at, &code.instructions) {
         uint64_t place, address = probe_machine_for(code.arch)->address_taken(&code, at);
         struct binary_function function;
-        if (address && binary_place_of(binary, address, &place) &&
-            binary_find_function(binary, place, &function) && function.start == place)
-            listing_add(&choices, memory_string(function.name));
+        if (address && !map_get(&listed, address) && binary_place_of(binary, address, &place) &&
+            binary_find_function(binary, place, &function) && function.start == place) {
+            text_list_add(&choices, "%s", function.name);
+            map_put(&listed, address, true);
+        }
     }
     return error_new("%s is an ifunc, which only chooses an implementation as the program loads; "
                      "name the one that a profile shows%s%s",
@@ -142,13 +122,12 @@ static void keep_first_statements(struct binary *binary, struct dwarf_statements
 static struct error *ambiguous_line(const struct location_syntax *syntax, struct binary *binary,
                                     const struct dwarf_statements *found)
 {
-    AUTO_DEINIT(listing) struct listing candidates = {0};
+    AUTO_DEINIT(text_list) struct text_list candidates = {LISTED_LIMIT};
     vector_each (statement, &found->all) {
         struct binary_function function = {"?", statement->place};
         binary_find_function(binary, statement->place, &function);
-        listing_add(&candidates, memory_format("%s+0x%" PRIx64 " at 0x%" PRIx64, function.name,
-                                               statement->place - function.start,
-                                               address_of(binary, statement->place)));
+        text_list_add(&candidates, "%s+0x%" PRIx64 " at 0x%" PRIx64, function.name,
+                      statement->place - function.start, address_of(binary, statement->place));
     }
     return error_new("%s:%" PRIu64 " was compiled into %zu places: %s", syntax->name,
                      syntax->number, found->all.count, candidates.text);
@@ -179,7 +158,7 @@ static struct error *search_line(const struct location_syntax *syntax, struct ta
 }
 
 // Lists in `others` the probes that are not the one named.
-static void search_usdt(const char *name, struct target_file *file, struct listing *others,
+static void search_usdt(const char *name, struct target_file *file, struct text_list *others,
                         struct location_match *out)
 {
     AUTO_VECTOR usdt_sites sites = {0};
@@ -189,7 +168,7 @@ static void search_usdt(const char *name, struct target_file *file, struct listi
         if (strcmp(own, name) == 0)
             vector_push(&out->sites, (struct location_site){site->place, site->semaphore});
         else if (!others->text || !strstr(others->text, own))
-            listing_add(others, TAKE(own));
+            text_list_add(others, "%s", own);
     }
 }
 
@@ -202,7 +181,7 @@ static struct error *unknown_function(const char *name, const char *where, const
 }
 
 static struct error *not_found(const struct location_syntax *syntax, struct target_files *files,
-                               const struct listing *probes)
+                               const struct text_list *probes)
 {
     AUTO_FREE char *where = memory_format("%s%s", files->all.items->path,
                                           files->all.count > 1 ? " or its libraries" : "");
@@ -227,7 +206,7 @@ static struct error *not_found(const struct location_syntax *syntax, struct targ
 struct error *location_search(const struct location_syntax *syntax, struct target_files *files,
                               struct location_match *out)
 {
-    AUTO_DEINIT(listing) struct listing probes = {0};
+    AUTO_DEINIT(text_list) struct text_list probes = {LISTED_LIMIT};
     TRY(target_file_open(files->all.items));
     vector_each (file, &files->all) {
         struct error *unreadable = target_file_open(file);
@@ -290,7 +269,7 @@ static struct error *check_in_kernel(struct binary *kernel, const struct locatio
     // Where there is no code to read, the kernel's own check has to do.
     AUTO_DEINIT(disassembly) struct disassembly code = {0};
     error_free(disassembly_read(kernel, function.start, function.size, &code));
-    AUTO_FREE char *name = memory_format("kernel:%s", *symbol);
+    AUTO_FREE char *name = memory_format(KERNEL_PREFIX "%s", *symbol);
     return location_check_boundary(&code, name, function.start + syntax->number);
 }
 

@@ -57,3 +57,12 @@ struct capture_settings {
     uint32_t first_source;
     bool keeps_ids; // one segment however large, for a sink that cannot let go of ids
 };
+
+// For a run of spans alone. Its own rings carry only the records of tasks and mappings, and leave
+// the rest of the locked memory to the probes.
+static inline void capture_settings_keep_to_spans(struct capture_settings *settings)
+{
+    settings->skips_faults = settings->stacks.is_chosen = true;
+    if (!settings->ring_size)
+        settings->ring_size = 128 * KIB;
+}

@@ -13,23 +13,16 @@
 
 #define DELETED " (deleted)"
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other_path, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static void add(struct target_files *files, const char *path, const char *open_path)
 {
     vector_each (file, &files->all)
         if (strcmp(file->path, path) == 0 &&
-            (strcmp(file->open_path, open_path) == 0 || is_same_file(file->open_path, open_path)))
+            (strcmp(file->open_path, open_path) == 0 || file_is_same(file->open_path, open_path)))
             return;
     vector_push(&files->all, (struct target_file){memory_string(path), memory_string(open_path)});
 }
 
-static struct error *add_local(struct target_files *files, const char *path)
+struct error *target_files_add(struct target_files *files, const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
     if (!real)
@@ -129,7 +122,7 @@ static struct error *add_command(struct target_files *files, const char *name)
         error->class = ERROR_COMMAND_NOT_FOUND;
         return error;
     }
-    TRY(add_local(files, path));
+    TRY(target_files_add(files, path));
     struct target_file *program = vector_last(&files->all);
     TRY(target_file_open(program));
     char interpreter[PATH_MAX];
@@ -149,7 +142,7 @@ static void add_of_process(struct target_files *files, int pid, const char *path
     }
     // The plain path is better where it will do: it outlasts the process.
     AUTO_FREE char *rooted = memory_format("/proc/%d/root%s", pid, path);
-    add(files, path, is_same_file(path, rooted) ? path : rooted);
+    add(files, path, file_is_same(path, rooted) ? path : rooted);
 }
 
 struct mapping_visit {
@@ -221,7 +214,7 @@ struct error *target_files_list(const struct target *target, char **command, con
     }
     if (!strchr(only, '/') && access(only, F_OK) != 0)
         return error_new("the target has no file called %s: give its path", only);
-    return add_local(out, only);
+    return target_files_add(out, only);
 }
 
 void target_files_deinit(struct target_files *files)

@@ -22,6 +22,10 @@ struct target_files {
 // file that is wanted. The list is never empty.
 MUST_USE struct error *target_files_list(const struct target *target, char **command,
                                          const char *only, struct target_files *out);
+
+// Adds a file of this machine, unless it is listed already.
+MUST_USE struct error *target_files_add(struct target_files *files, const char *path);
+
 void target_files_deinit(struct target_files *files);
 
 // Sets `binary`. Fails unless it is ELF, with code for this machine.

@@ -1,5 +1,7 @@
 #include "base/text.h"
+#include "binary/function_names.h"
 #include "cli/annotate_subject.h"
+#include "cli/notice.h"
 #include "cli/reader.h"
 #include "cli/tui_annotate.h"
 #include "cli/tui_recording.h"
@@ -13,9 +15,7 @@ struct settings {
     const char *symbol;
     const char *dsos;
     const char *binary;
-    bool is_plain;
     bool needs_terminal;
-    bool is_implied;
 };
 
 static void show(const struct annotation *annotation, const struct settings *settings,
@@ -64,7 +64,7 @@ static void show_each_event(struct annotation *annotation, const struct heat *he
 static bool is_interactive(const struct settings *settings)
 {
     const struct annotation_style *style = &settings->style;
-    return !settings->is_plain && !settings->reader.json.is_wanted && !style->shows_bytes &&
+    return !settings->reader.is_plain && !settings->reader.json.is_wanted && !style->shows_bytes &&
            !style->shows_samples && !style->shows_full_paths &&
            (settings->needs_terminal || tui_recording_is_possible());
 }
@@ -83,23 +83,18 @@ static struct error *list(const struct chosen_function *chosen, struct tables *t
     return outputs_close(&outputs);
 }
 
-static void print_notice(void *context, const char *line)
-{
-    reader_notice("%s", line);
-}
-
 static struct error *list_plain(const struct settings *settings)
 {
     if (!settings->symbol)
         return error_usage("-x needs the name or address of a function");
     if (settings->dsos || filter_is_set(&settings->reader.filter))
         return error_usage("filters need a recording: name one with -i");
-    const char *in_kernel = annotate_kernel_symbol(settings->symbol);
+    const char *in_kernel = function_in_kernel(settings->symbol);
     if (in_kernel && settings->binary)
         return error_usage("a kernel is named with -k, and not with -x");
 
     AUTO(tables) struct tables *tables = tables_new();
-    tables->locator = locator_new(&settings->reader.binaries, print_notice, NULL);
+    tables->locator = locator_new(&settings->reader.binaries, notice_relay, NULL);
     AUTO_DEINIT(chosen_function) struct chosen_function chosen = {0};
     TRY(annotate_choose_in_binary(tables->locator, settings->binary,
                                   in_kernel ? in_kernel : settings->symbol, &chosen));
@@ -130,7 +125,7 @@ static struct error *annotate(struct settings *settings, struct invocation *invo
         return error_usage("unexpected '%s'; annotate lists one function", invocation->operands[0]);
     if (settings->needs_terminal && !screen_is_possible())
         return error_usage("--tui needs a terminal");
-    if (!settings->reader.input && (settings->binary || annotate_kernel_symbol(settings->symbol)))
+    if (!settings->reader.input && (settings->binary || function_in_kernel(settings->symbol)))
         return list_plain(settings);
     return list_recorded(settings, invocation);
 }
@@ -175,13 +170,11 @@ static const struct option_row rows[] = {
     {0, "asm-raw", NULL, "show each instruction's bytes", option_flag, AT(style.shows_bytes)},
     {'P', "full-paths", NULL, "show source files with their folders", option_flag,
      AT(style.shows_full_paths)},
-    {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(is_plain)},
-    {0, "stdio2", NULL, "the same", option_flag, AT(is_plain)},
+    {0, "stdio2", NULL, "the same as --stdio", option_flag, AT(reader.is_plain)},
     {0, "tui", NULL, "the code view, even with NO_COLOR", option_flag, AT(needs_terminal)},
-    {0, "source", NULL, "as perf's; source lines are shown by default", option_flag,
-     AT(is_implied)},
-    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
-    {0, "demangle", NULL, "as perf's; names are always demangled", option_flag, AT(is_implied)},
+    {0, "source", NULL, "as perf's; source lines are shown by default", option_always_so},
+    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_always_so},
+    {0, "demangle", NULL, "as perf's; names are always demangled", option_always_so},
     {0},
 };
 

@@ -5,48 +5,17 @@
 #include "analysis/names.h"
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "binary/function_names.h"
 #include "binary/locator.h"
-#include "cli/reader.h"
+#include "cli/notice.h"
 
-#define KERNEL_PREFIX "kernel:"
 #define MAX_LISTED 8
 #define KERNEL_PAGE_SIZE 4096
-
-// The start of a list for an error message.
-struct candidates {
-    char *text;
-    size_t count;
-};
-
-static void candidates_deinit(struct candidates *candidates)
-{
-    free(candidates->text);
-}
-
-static PRINTF_LIKE(2, 3) void candidates_add(struct candidates *list, const char *format, ...)
-{
-    if (list->count++ > MAX_LISTED)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *item = memory_vformat(format, arguments);
-    va_end(arguments);
-    AUTO_FREE char *old = list->text;
-    list->text =
-        old ? memory_format("%s, %s", old, list->count > MAX_LISTED ? "..." : item) : TAKE(item);
-}
 
 void chosen_function_deinit(struct chosen_function *chosen)
 {
     binary_free(chosen->subject.binary);
     free(chosen->name);
-}
-
-const char *annotate_kernel_symbol(const char *typed)
-{
-    size_t length = strlen(KERNEL_PREFIX);
-    bool has_prefix = typed && strncmp(typed, KERNEL_PREFIX, length) == 0 && typed[length] != ':';
-    return has_prefix ? typed + length : NULL;
 }
 
 // Reads "0x1a0b80", or "sqlite3+0x1a0b80" as a function without a symbol is called. A library goes
@@ -81,7 +50,7 @@ static bool choose_at(struct chosen_function *out, uint64_t place)
 
 static struct error *not_in_binary(const struct annotation_subject *subject, const char *typed)
 {
-    AUTO_DEINIT(candidates) struct candidates similar = {0};
+    AUTO_DEINIT(text_list) struct text_list similar = {MAX_LISTED};
     AUTO_DEINIT(strings) struct strings names = {0};
     struct nearest nearest = {.typed = typed};
     struct binary_symbol symbol;
@@ -89,7 +58,7 @@ static struct error *not_in_binary(const struct annotation_subject *subject, con
         AUTO_FREE char *name = demangle(symbol.name);
         nearest_offer(&nearest, strings_get(&names, strings_intern(&names, name)));
         if (strstr(name, typed))
-            candidates_add(&similar, "%s", name);
+            text_list_add(&similar, "%s", name);
     }
     if (!similar.count && !nearest.word)
         return error_new("%s has no function '%s'", subject->path, typed);
@@ -100,26 +69,22 @@ static struct error *not_in_binary(const struct annotation_subject *subject, con
 static struct error *choose_by_name(struct chosen_function *out, const char *typed)
 {
     struct binary *binary = out->subject.binary;
-    AUTO_DEINIT(candidates) struct candidates found = {0};
-    struct binary_symbol symbol, last = {0};
-    for (size_t cursor = 0; binary_next_symbol(binary, &cursor, &symbol);) {
-        uint64_t address;
-        if (!annotation_symbol_is(&symbol, typed) || (last.name && last.start == symbol.start) ||
-            !binary_address_of(binary, symbol.start, &address))
-            continue;
-        last = symbol;
-        candidates_add(&found, "%s0x%" PRIx64 " (%s)", out->subject.is_kernel ? KERNEL_PREFIX : "",
-                       address, symbol.name);
-    }
-    if (!last.name)
+    AUTO_DEINIT(text_list) struct text_list found = {MAX_LISTED};
+    AUTO_VECTOR named_functions functions = {0};
+    function_find_named(binary, typed, &functions);
+    if (!functions.count)
         return not_in_binary(&out->subject, typed);
+    vector_each (function, &functions)
+        text_list_add(&found, "%s0x%" PRIx64 " (%s)", out->subject.is_kernel ? KERNEL_PREFIX : "",
+                      function->symbol->start, function->symbol->name);
     if (found.count > 1)
         return error_new("'%s' is %zu functions; give the address of one: %s", typed, found.count,
                          found.text);
-    if (last.is_ifunc)
-        reader_notice("%s is an ifunc: this code only picks the one that will run", typed);
-    AUTO_FREE char *name = demangle(last.name);
-    choose(out, name, last.start, last.size);
+    const struct symbol *symbol = functions.items->symbol;
+    if (symbol->is_ifunc)
+        notice_print("%s is an ifunc: this code only picks the one that will run", typed);
+    AUTO_FREE char *name = demangle(symbol->name);
+    choose(out, name, functions.items->place, symbol->size);
     return NULL;
 }
 
@@ -130,6 +95,9 @@ struct error *annotate_choose_in_binary(struct locator *locator, const char *pat
     *subject = (struct annotation_subject){.path = path ? path : "the kernel", .is_kernel = !path};
     if (path) {
         AUTO_FREE char *real = realpath(path, NULL);
+        if (!real && !strchr(path, '/'))
+            return error_from_errno("-x takes a path here, as no program runs: cannot open %s",
+                                    path);
         if (!real)
             return error_from_errno("cannot open %s", path);
         subject->binary = locator_open(locator, real, NULL);
@@ -168,9 +136,8 @@ bool annotate_choose_at(struct chosen_function *chosen, const char *name, uint64
     return choose_at(chosen, start) && (!name || chosen->subject.start == start);
 }
 
-struct error *annotate_open_recorded(const struct tables *tables,
-                                     const struct hot_function *function,
-                                     struct chosen_function *out)
+static struct error *open_recorded(const struct tables *tables, const struct hot_function *function,
+                                   struct chosen_function *out)
 {
     const struct file *file = &tables->files.items[function->file];
     const char *name = tables_string(tables, function->name);
@@ -207,15 +174,15 @@ static char *place_name(const struct tables *tables, const struct hot_function *
 static struct error *not_recorded(const struct tables *tables, const hot_functions *functions,
                                   const char *typed)
 {
-    AUTO_DEINIT(candidates) struct candidates similar = {0};
-    AUTO_DEINIT(candidates) struct candidates hottest = {0};
+    AUTO_DEINIT(text_list) struct text_list similar = {MAX_LISTED};
+    AUTO_DEINIT(text_list) struct text_list hottest = {MAX_LISTED};
     struct nearest nearest = {.typed = typed};
     vector_each (function, functions) {
         const char *name = tables_string(tables, function->name);
         nearest_offer(&nearest, name);
-        candidates_add(&hottest, "%s", name);
+        text_list_add(&hottest, "%s", name);
         if (strstr(name, typed))
-            candidates_add(&similar, "%s", name);
+            text_list_add(&similar, "%s", name);
     }
     const char *meant = similar.count ? similar.text : nearest.word;
     return error_new("no samples fell in '%s' (-x BINARY lists a function without any); %s %s",
@@ -231,8 +198,7 @@ static hot_functions functions_within(const struct heat *heat, const char *dsos,
     vector_each (function, &functions) {
         const struct file *file = &tables->files.items[function->file];
         if ((!in_kernel || file->kind == FILE_KERNEL) &&
-            (!dsos || filter_list_has(dsos, names_file(tables, function->file)) ||
-             filter_list_has(dsos, tables_string(tables, file->path))))
+            (!dsos || filter_list_has_file(dsos, tables, function->file)))
             functions.items[kept++] = *function;
     }
     functions.count = kept;
@@ -243,7 +209,7 @@ struct error *annotate_choose_recorded(const struct heat *heat, const char *dsos
                                        struct chosen_function *out)
 {
     const struct tables *tables = heat->tables;
-    const char *in_kernel = annotate_kernel_symbol(typed);
+    const char *in_kernel = function_in_kernel(typed);
     AUTO_VECTOR hot_functions functions = functions_within(heat, dsos, in_kernel);
     if (!functions.count)
         return error_new("no samples fell in a named function%s%s, or none passes the filters",
@@ -252,15 +218,15 @@ struct error *annotate_choose_recorded(const struct heat *heat, const char *dsos
                          : in_kernel ? "the kernel"
                                      : "");
     if (!typed)
-        return annotate_open_recorded(tables, functions.items, out);
+        return open_recorded(tables, functions.items, out);
 
     AUTO_FREE char *name = demangle(in_kernel ? in_kernel : typed);
-    AUTO_DEINIT(candidates) struct candidates found = {0};
+    AUTO_DEINIT(text_list) struct text_list found = {MAX_LISTED};
     const struct hot_function *match = NULL;
     vector_each (function, &functions) {
         AUTO_FREE char *place = place_name(tables, function);
         if (strcmp(tables_string(tables, function->name), name) == 0 || strcmp(place, name) == 0) {
-            candidates_add(&found, "%s", place);
+            text_list_add(&found, "%s", place);
             match = match ? match : function;
         }
     }
@@ -269,5 +235,5 @@ struct error *annotate_choose_recorded(const struct heat *heat, const char *dsos
     if (found.count > 1 && strcmp(tables_string(tables, match->name), name) == 0)
         return error_new("'%s' is %zu functions; give -d, or one of these in its place: %s", name,
                          found.count, found.text);
-    return annotate_open_recorded(tables, match, out);
+    return open_recorded(tables, match, out);
 }

@@ -12,9 +12,6 @@ struct chosen_function {
 
 void chosen_function_deinit(struct chosen_function *chosen);
 
-// `typed` without "kernel:", or NULL if it does not start so.
-const char *annotate_kernel_symbol(const char *typed);
-
 // Chooses among the functions of the ELF file at `path` or, with NULL, of the running kernel.
 MUST_USE struct error *annotate_choose_in_binary(struct locator *locator, const char *path,
                                                  const char *typed, struct chosen_function *out);
@@ -27,8 +24,3 @@ MUST_USE struct error *annotate_choose_recorded(const struct heat *heat, const c
 // Chooses, in the binary that the subject has, the function that was seen to run from `start`. With
 // no `name`, it is whichever holds that place.
 bool annotate_choose_at(struct chosen_function *chosen, const char *name, uint64_t start);
-
-// Opens the binary of a function in the tables, through their locator.
-MUST_USE struct error *annotate_open_recorded(const struct tables *tables,
-                                              const struct hot_function *function,
-                                              struct chosen_function *out);

@@ -1,5 +1,6 @@
 #include <signal.h>
 
+#include "cli/capture_options.h"
 #include "cli/live.h"
 #include "cli/reader.h"
 #include "views/json/check.h"
@@ -27,18 +28,11 @@ static bool has_limit(const struct settings *settings)
     return false;
 }
 
-// On a recording, -p and -t are filters.
 static struct error *prepare_to_read(struct settings *settings, const struct invocation *invocation)
 {
-    struct target_settings *target = &settings->capture.target;
-    settings->reader.filter.pids = target->pids;
-    settings->reader.filter.tids = target->tids;
-    target->pids = target->tids = (struct id_list){0};
-    if (live_has_target(target, invocation) || target->timeout || target->skips_children ||
-        settings->capture.stacks.is_chosen)
-        return error_usage("a recording is checked as it is: it takes no command, -a, -C, -G, -u, "
-                           "--no-inherit, --timeout or --call-graph");
-    return reader_prepare(&settings->reader, invocation);
+    if (settings->capture.stacks.is_chosen)
+        return error_usage("a recording is checked as it is, so it takes no --call-graph");
+    return reader_prepare_with_target(&settings->reader, &settings->capture.target, invocation);
 }
 
 static struct error *read_recording(const struct settings *settings, struct budget *budget)
@@ -57,8 +51,9 @@ static bool command_failed(const struct settings *settings, const struct budget 
     return status && !(timeout && wall >= timeout && status == 128 + SIGTERM);
 }
 
-static struct error *check(struct settings *settings, struct invocation *invocation)
+static struct error *run(void *untyped, struct invocation *invocation)
 {
+    struct settings *settings = untyped;
     if (!has_limit(settings))
         return error_usage(
             "check needs a budget: --max-faults, --max-major, --max-time or --max-single");
@@ -89,11 +84,6 @@ static struct error *check(struct settings *settings, struct invocation *invocat
                          : ruling.outcome != OUTCOME_PASSED ? STATUS_NOT_MET
                                                             : 0;
     return outputs_close(&outputs);
-}
-
-static struct error *run(void *settings, struct invocation *invocation)
-{
-    return check(settings, invocation);
 }
 
 static void release(void *untyped)

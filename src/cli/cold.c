@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/reader.h"
+#include "cli/notice.h"
 #include "kernel/page_cache.h"
 
 struct error *option_cold(const char *text, void *member)
@@ -13,20 +13,19 @@ struct error *option_cold(const char *text, void *member)
 
 static void warn_of_gaps(const char *path, const struct eviction *eviction)
 {
-    AUTO_FREE char *name = text_escape(path);
     if (eviction->bytes_kept)
-        reader_notice("--cold: %s of %s stayed in memory, as pages do on tmpfs or while a process "
-                      "maps them",
-                      units_bytes(eviction->bytes_kept).text, name);
+        notice_print("--cold: %s of %s stayed in memory, as pages do on tmpfs or while a process "
+                     "maps them",
+                     units_bytes(eviction->bytes_kept).text, path);
     if (eviction->unchecked)
-        reader_notice("--cold: cannot tell whether all of %s left memory: the kernel shows that "
-                      "only to those who may write to a file",
-                      name);
+        notice_print("--cold: cannot tell whether all of %s left memory: the kernel shows that "
+                     "only to those who may write to a file",
+                     path);
     if (eviction->unreadable)
-        reader_notice("--cold: could not open %s of the entries under %s",
-                      units_count(eviction->unreadable).text, name);
+        notice_print("--cold: could not open %s of the entries under %s",
+                     units_count(eviction->unreadable).text, path);
     else if (!eviction->files)
-        reader_notice("--cold: there are no files under %s", name);
+        notice_print("--cold: there are no files under %s", path);
 }
 
 struct error *cold_evict(const cold_paths *paths)

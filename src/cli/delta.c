@@ -1,11 +1,8 @@
+#include "cli/capture_options.h"
 #include "cli/graph.h"
-#include "cli/reader.h"
+#include "cli/notice.h"
 #include "cli/recorder.h"
 #include "cli/span_options.h"
-
-// The run's own rings carry only the records of tasks and mappings, and leave the rest of the
-// locked memory to the probes.
-static const size_t CONTEXT_RING_SIZE = 128 * KIB;
 
 struct settings {
     struct recorder_settings recorder;
@@ -31,11 +28,6 @@ static struct error *complete_requests(struct settings *settings)
     return NULL;
 }
 
-static void print_notice(void *context, const char *line)
-{
-    reader_notice("%s", line);
-}
-
 static struct error *graph(struct settings *settings, struct invocation *invocation)
 {
     const struct recorder_settings *recorder = &settings->recorder;
@@ -48,28 +40,21 @@ static struct error *graph(struct settings *settings, struct invocation *invocat
                      &recorder->capture.target, &recorder->json, recorder->is_quiet, invocation);
 }
 
-static struct error *measure(struct settings *settings, struct invocation *invocation)
+static struct error *run(void *untyped, struct invocation *invocation)
 {
+    struct settings *settings = untyped;
     struct capture_settings *capture = &settings->recorder.capture;
     TRY(complete_requests(settings));
-    if (!live_has_target(&capture->target, invocation))
-        return error_usage("delta needs a command, or one of -p, -t, -a, -C and -G");
+    TRY(live_require_target("delta", &capture->target, invocation));
     if (settings->wants_graph)
         return graph(settings, invocation);
     if (settings->depth)
         return error_usage("--depth is for --graph");
-    capture->skips_faults = capture->stacks.is_chosen = true;
-    capture->spans.notice = print_notice;
-    if (!capture->ring_size)
-        capture->ring_size = CONTEXT_RING_SIZE;
+    capture_settings_keep_to_spans(capture);
+    capture->spans.notice = notice_relay;
     if (!settings->recorder.output)
         settings->recorder.output = "pfprof-delta.data";
     return recorder_run(&settings->recorder, invocation, RECORDER_SUMMARY);
-}
-
-static struct error *run(void *settings, struct invocation *invocation)
-{
-    return measure(settings, invocation);
 }
 
 static void release(void *untyped)

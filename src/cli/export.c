@@ -1,5 +1,6 @@
 #include "views/export.h"
 #include "base/text.h"
+#include "cli/notice.h"
 #include "cli/reader.h"
 #include "cli/recorder.h"
 #include "cli/replacement.h"
@@ -10,12 +11,13 @@ struct format {
     exporter_maker *make;
     const char *extensions[3]; // that imply it
     bool is_binary;
+    bool has_spans;
 };
 
 static const struct format formats[] = {
     {"html", html_exporter, {".html", ".htm"}},
     {"pprof", pprof_exporter, {".pb.gz", ".pprof"}, .is_binary = true},
-    {"perfetto", perfetto_exporter, {".json"}},
+    {"perfetto", perfetto_exporter, {".json"}, .has_spans = true},
     {"perf", perf_exporter, {"perf.data", ".perf"}, .is_binary = true},
     {"folded", folded_exporter, {".folded", ".collapsed"}},
     {"ndjson", ndjson_exporter, {".ndjson", ".jsonl"}},
@@ -39,6 +41,7 @@ struct feed {
     struct tables *tables;
     struct ledger ledger;
     bool has_begun;
+    bool has_samples;
 };
 
 static bool ends_with(const char *text, const char *end)
@@ -98,8 +101,9 @@ static struct error *take(struct sink *sink, const struct event *event)
     begin(feed);
     ledger_note(&feed->ledger, event);
     const char *wanted = feed->settings->event;
-    if (wanted && (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE) &&
-        strcmp(export_event_name(feed->tables, event), wanted) != 0)
+    bool is_sample = event->type == EVENT_FAULT || event->type == EVENT_SAMPLE;
+    feed->has_samples |= is_sample;
+    if (wanted && is_sample && strcmp(export_event_name(feed->tables, event), wanted) != 0)
         return NULL;
     return sink_take(feed->next, event);
 }
@@ -117,8 +121,8 @@ static struct error *check_event(const char *wanted, const struct tables *tables
     return text_not_among(wanted, "an event of this recording", names.items);
 }
 
-static struct error *convert(const struct settings *settings, struct tables *tables,
-                             struct exporter *exporter)
+static struct error *convert(const struct settings *settings, const struct format *format,
+                             struct tables *tables, struct exporter *exporter)
 {
     struct feed feed = {{take}, .next = &exporter->sink, .settings = settings, .tables = tables};
     TRY(reader_read(&settings->reader, tables, &feed.sink));
@@ -126,11 +130,15 @@ static struct error *convert(const struct settings *settings, struct tables *tab
     if (settings->event)
         TRY(check_event(settings->event, tables));
     reader_warn_of_losses(&feed.ledger);
+    if (!feed.has_samples && !(tables->spans.count && format->has_spans))
+        notice_print("%s holds no faults or samples%s", settings->reader.input,
+                     tables->spans.count ? "; its spans go to --format perfetto" : "");
     return exporter->finish(exporter);
 }
 
-static struct error *export(struct settings *settings, const struct invocation *invocation)
+static struct error *run(void *untyped, struct invocation *invocation)
 {
+    struct settings *settings = untyped;
     if (settings->reader.json.is_wanted)
         return error_usage("export has no --json; use --format ndjson or --format perfetto");
     const struct format *format = settings->format ?: format_of_path(settings->output);
@@ -149,14 +157,9 @@ static struct error *export(struct settings *settings, const struct invocation *
     AUTO(tables) struct tables *tables = tables_new();
     settings->export.filter = &settings->reader.filter;
     struct exporter *exporter = format->make(tables, &settings->export, file.output.stream);
-    struct error *error = convert(settings, tables, exporter);
+    struct error *error = convert(settings, format, tables, exporter);
     exporter->free(exporter);
     return error ?: replacement_commit(&file);
-}
-
-static struct error *run(void *settings, struct invocation *invocation)
-{
-    return export(settings, invocation);
 }
 
 static void release(void *untyped)
@@ -178,6 +181,8 @@ static const struct option_row rows[] = {
      option_weight, AT(export.weighs_count)},
     {'e', "event", "NAME", "only this event, of a recording that has several", option_text,
      AT(event)},
+    {0, "json", "[FILE]", "not for export: use --format ndjson or perfetto", option_json,
+     AT(reader.json)},
     {0, "label", "KEY=VALUE", "add to the recording's labels, or override one", option_label,
      AT(labels)},
     {0},

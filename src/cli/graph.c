@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "binary/binary.h"
+#include "binary/function_names.h"
 #include "capture/graphing.h"
-#include "cli/annotate_subject.h"
 #include "cli/live.h"
 #include "views/json/callees.h"
 #include "views/text/callees.h"
@@ -58,7 +58,7 @@ struct error *graph_run(const char *function, uint64_t depth, const struct targe
                         struct invocation *invocation)
 {
     // The tracer would read anything else as a pattern or a command.
-    const char *symbol = annotate_kernel_symbol(function);
+    const char *symbol = function_in_kernel(function);
     if (!symbol || !symbol[0] || strpbrk(symbol, "*?[!:+% \t\n"))
         return error_usage("--graph takes one --function kernel:NAME, and not '%s'", function);
     AUTO_DEINIT(outputs) struct outputs outputs = {0};

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -17,7 +18,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/vector.h"
-#include "cli/reader.h"
+#include "cli/notice.h"
 
 // Hooks run one at a time. When more files than this wait, the oldest loses its turn.
 enum {
@@ -83,7 +84,7 @@ static void start_hook(struct keeper *keeper)
         int code = spawn_hook(keeper->settings->hook, file->path, &keeper->hook);
         file->state = code ? HOOK_OVER : HOOK_RUNNING;
         if (code)
-            reader_notice("cannot start --on-rotate for %s: %s", file->path, strerror(code));
+            notice_print("cannot start --on-rotate for %s: %s", file->path, strerror(code));
     }
 }
 
@@ -96,9 +97,9 @@ static void reap_hook(struct keeper *keeper)
     file->state = HOOK_OVER;
     keeper->hook = 0;
     if (WIFSIGNALED(status))
-        reader_notice("--on-rotate failed for %s: %s", file->path, strsignal(WTERMSIG(status)));
+        notice_print("--on-rotate failed for %s: %s", file->path, strsignal(WTERMSIG(status)));
     else if (WEXITSTATUS(status))
-        reader_notice("--on-rotate failed for %s: exit status %d", file->path, WEXITSTATUS(status));
+        notice_print("--on-rotate failed for %s: exit status %d", file->path, WEXITSTATUS(status));
 }
 
 // A hook may have moved the file, and something else may have its name, and even its inode.
@@ -108,7 +109,7 @@ static void remove_if_ours(const struct kept_file *file)
     bool is_ours = lstat(file->path, &now) == 0 && now.st_dev == file->made.st_dev &&
                    now.st_ino == file->made.st_ino && now.st_size == file->made.st_size;
     if (is_ours && unlink(file->path) < 0)
-        reader_notice("cannot remove %s: %s", file->path, strerror(errno));
+        notice_print("cannot remove %s: %s", file->path, strerror(errno));
 }
 
 static void drop_old_files(struct keeper *keeper)
@@ -145,7 +146,7 @@ static bool receive_file(struct keeper *keeper, int socket)
     if (waiting > MOST_WAITING) {
         struct kept_file *oldest = oldest_in(keeper, HOOK_WAITING);
         oldest->state = HOOK_OVER;
-        reader_notice("--on-rotate is %d files behind, and skips %s", MOST_WAITING, oldest->path);
+        notice_print("--on-rotate is %d files behind, and skips %s", MOST_WAITING, oldest->path);
     }
     return true;
 }
@@ -211,7 +212,7 @@ struct error *keeper_start(const struct keeper_settings *settings, int *out)
 void keeper_hand_over(int keeper, const char *path)
 {
     if (send(keeper, path, strlen(path), MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-        reader_notice("cannot apply --keep or --on-rotate to %s: %s", path, strerror(errno));
+        notice_print("cannot apply --keep or --on-rotate to %s: %s", path, strerror(errno));
 }
 
 void keeper_finish(int keeper)

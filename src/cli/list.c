@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/notice.h"
 #include "kernel/event_catalog.h"
 #include "kernel/perf_open.h"
 #include "views/json/json.h"
@@ -93,7 +94,7 @@ static struct error *gather(struct event_catalog *catalog, char **operands)
                 return error;
         }
         if (error)
-            fprintf(stderr, "pfprof: %s\n", error->message);
+            notice_print("%s", error->message);
         error_free(error);
     }
     return NULL;

@@ -8,14 +8,13 @@
 #include "model/event.h"
 #include "model/tables.h"
 
-extern const struct option_group target_options; // into a struct target_settings
-option_parser option_call_graph;                 // struct stack_settings
-option_parser option_positive;                   // uint64_t
-option_parser option_frequency;                  // uint64_t: samples a second, or "max"
-option_parser option_ring_size;                  // size_t: bytes, rounded up to a power of two
-
 // Whether the user named anything to watch. The operands are the command.
 bool live_has_target(const struct target_settings *target, const struct invocation *invocation);
+
+// The same as a usage error, for a `command` that does not default to the whole machine.
+MUST_USE struct error *live_require_target(const char *command,
+                                           const struct target_settings *target,
+                                           const struct invocation *invocation);
 
 // Where our own text goes: standard error when a command has standard output.
 FILE *live_stream(const struct invocation *invocation);

@@ -32,8 +32,16 @@ struct option_group {
     const struct option_row *rows; // ends with a zeroed row
 };
 
-option_parser option_flag;     // bool: set
-option_parser option_text;     // const char *
-option_parser option_number;   // uint64_t
-option_parser option_duration; // uint64_t nanoseconds, from "400ms"; a unit is needed, but for 0
-option_parser option_ids;      // struct id_list: appends from "1,2,3"
+option_parser option_flag;      // bool: set
+option_parser option_clear;     // bool: cleared
+option_parser option_always_so; // nothing: for perf's options that ask for what we always do
+option_parser option_text;      // const char *
+option_parser option_number;    // uint64_t
+option_parser option_positive;  // uint64_t, and not 0
+option_parser option_percent;   // double, from "5" or "5%"
+option_parser option_ids;       // struct id_list: appends from "1,2,3"
+
+// uint64_t nanoseconds, from "400ms". They differ in what a bare number means.
+option_parser option_duration; // an error, unless it is 0
+option_parser option_milliseconds;
+option_parser option_seconds;

@@ -1,4 +1,5 @@
 #include "capture/host.h"
+#include "cli/capture_options.h"
 #include "cli/live.h"
 #include "cli/span_options.h"
 #include "cli/tui_code.h"
@@ -24,10 +25,10 @@ static struct error *show(struct session *session, struct invocation *invocation
     return error;
 }
 
-static struct error *manage(struct settings *settings, struct invocation *invocation)
+static struct error *run(void *untyped, struct invocation *invocation)
 {
-    if (!live_has_target(&settings->capture.target, invocation))
-        return error_usage("probe needs a command, or one of -p, -t, -a, -C and -G");
+    struct settings *settings = untyped;
+    TRY(live_require_target("probe", &settings->capture.target, invocation));
     if (!screen_is_possible())
         return error_usage("probe needs a terminal; in a script, use 'pfprof delta'");
     struct session session = {0};
@@ -37,11 +38,6 @@ static struct error *manage(struct settings *settings, struct invocation *invoca
         error = show(&session, invocation);
     tui_measurer_free(session.measurer);
     return error;
-}
-
-static struct error *run(void *settings, struct invocation *invocation)
-{
-    return manage(settings, invocation);
 }
 
 static void release(void *untyped)

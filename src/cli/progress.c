@@ -2,6 +2,8 @@
 
 #include <stdio_ext.h>
 
+#include "views/terminal.h"
+
 #define BAR "####################"
 #define EVENTS_PER_LOOK 1024
 #define REDRAW_INTERVAL (100 * MILLISECOND)
@@ -18,9 +20,7 @@ struct progress {
 // A command that prints as it reads shows its own progress. Its first output gives it a buffer.
 static bool may_draw(void)
 {
-    const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0 &&
-           !__fbufsize(stdout);
+    return terminal_is_at(STDERR_FILENO) && !__fbufsize(stdout);
 }
 
 static struct error *take(struct sink *sink, const struct event *event)
@@ -42,7 +42,7 @@ static struct error *take(struct sink *sink, const struct event *event)
 
 struct error *progress_read(struct input *input, struct sink *sink)
 {
-    if (!may_draw() || getenv("NO_COLOR"))
+    if (!may_draw() || terminal_wants_plain())
         return input_read(input, sink);
     struct progress progress = {{take}, sink, input, .draw_time = clock_now() + SECOND};
     struct error *error = input_read(input, &progress.sink);

@@ -2,8 +2,10 @@
 
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/notice.h"
 #include "cli/progress.h"
 #include "formats/input.h"
 
@@ -14,6 +16,7 @@ static const struct option_row rows[] = {
      AT(input)},
     {0, "json", "[FILE]", "print JSON in place of the text, or write it to FILE as well",
      option_json, AT(json)},
+    {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(is_plain)},
     {0, "symfs", "DIR", "look for binaries under DIR, which stands for the recorded machine's root",
      option_text, AT(binaries.symfs)},
     {0, "kallsyms", "FILE", "a copy of the recorded kernel's /proc/kallsyms", option_text,
@@ -26,16 +29,6 @@ static const struct option_row rows[] = {
 };
 
 const struct option_group reader_options = {"Input and output", rows};
-
-void reader_notice(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *raw = memory_vformat(format, arguments);
-    va_end(arguments);
-    AUTO_FREE char *text = text_escape(raw);
-    fprintf(stderr, "pfprof: %s\n", text);
-}
 
 // 0 if there is no such file. A FIFO or a device, which may block, is read only if -i names it.
 static uint64_t modified_time(const char *path)
@@ -50,20 +43,22 @@ static struct error *choose_default_input(struct reader_settings *settings)
 {
     uint64_t ours = modified_time("pfprof.data");
     uint64_t perfs = modified_time("perf.data");
+    // perf would read the pipe. But scripts often have one there, that nothing will come through.
+    struct stat status;
+    bool has_pipe = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+    const char *hint = has_pipe ? " (for standard input, give -i -)" : "";
     if (!ours && !perfs)
-        return error_new("there is no pfprof.data or perf.data here; name a recording with -i, or "
-                         "make one with 'pfprof run -- COMMAND'");
+        return error_new("there is no pfprof.data or perf.data here; name a recording with -i%s, "
+                         "or make one with 'pfprof run -- COMMAND'",
+                         hint);
     settings->input = ours >= perfs ? "pfprof.data" : "perf.data";
-    reader_notice("reading %s", settings->input);
+    notice_print("reading %s%s", settings->input, hint);
     return NULL;
 }
 
 struct error *reader_check_output(const struct reader_settings *settings, const char *output)
 {
-    struct stat source;
-    struct stat target;
-    if (output && stat(settings->input, &source) == 0 && stat(output, &target) == 0 &&
-        source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+    if (output && file_is_same(settings->input, output))
         return error_usage("cannot write %s: it is the recording being read", output);
     return NULL;
 }
@@ -79,9 +74,18 @@ struct error *reader_prepare(struct reader_settings *settings, const struct invo
     return reader_check_output(settings, settings->json.path);
 }
 
-static void print_notice(void *context, const char *line)
+struct error *reader_prepare_with_target(struct reader_settings *settings,
+                                         struct target_settings *target,
+                                         const struct invocation *invocation)
 {
-    reader_notice("%s", line);
+    settings->filter.pids = target->pids;
+    settings->filter.tids = target->tids;
+    target->pids = target->tids = (struct id_list){0};
+    if (invocation->operands[0] || target_is_named(target) || target->timeout ||
+        target->skips_children)
+        return error_usage("a recording is read as it is: it takes no command, -a, -C, -G, -u, "
+                           "--no-inherit or --timeout");
+    return reader_prepare(settings, invocation);
 }
 
 struct mark_watch {
@@ -98,13 +102,14 @@ static struct error *watch_marks(struct sink *sink, const struct event *event)
     return sink_take(watch->next, event);
 }
 
-static struct error *read_events(struct input *input, const struct filter_settings *filter,
+static struct error *read_events(struct input *input, const struct reader_settings *settings,
                                  const struct tables *tables, struct sink *sink)
 {
-    if (!filter->after.mark && !filter->before.mark)
-        return progress_read(input, sink);
+    const struct filter_settings *filter = &settings->filter;
     struct mark_watch watch = {{watch_marks}, .next = sink, .tables = tables};
-    struct error *error = progress_read(input, &watch.sink);
+    if (filter->after.mark || filter->before.mark)
+        sink = &watch.sink;
+    struct error *error = settings->is_plain ? input_read(input, sink) : progress_read(input, sink);
     if (!error)
         error = filter_check_marks(filter, &watch.marks);
     marks_deinit(&watch.marks);
@@ -114,23 +119,36 @@ static struct error *read_events(struct input *input, const struct filter_settin
 struct error *reader_read(const struct reader_settings *settings, struct tables *tables,
                           struct sink *sink)
 {
-    tables->locator = locator_new(&settings->binaries, print_notice, NULL);
+    tables->locator = locator_new(&settings->binaries, notice_relay, NULL);
     AUTO(input) struct input *input = NULL;
     TRY(input_open(settings->input, tables, &input));
-    struct error *error = read_events(input, &settings->filter, tables, sink);
+    struct error *error = read_events(input, settings, tables, sink);
     tables_name_frames(tables);
     vector_each (warning, &tables->origin.warnings)
-        reader_notice("warning: %s", *warning);
+        notice_print("warning: %s", *warning);
     return error;
 }
 
 void reader_warn_of_losses(const struct ledger *ledger)
 {
     if (ledger->lost)
-        reader_notice("warning: records lost: %s; some events are missing",
-                      units_count(ledger->lost).text);
+        notice_print("warning: records lost: %s; some events are missing",
+                     units_count(ledger->lost).text);
     if (ledger->throttles)
-        reader_notice("warning: samples came too fast, and the kernel suspended them %s times; "
-                      "the busiest code is undercounted",
-                      units_count(ledger->throttles).text);
+        notice_print("warning: samples came too fast, and the kernel suspended them %s times; "
+                     "the busiest code is undercounted",
+                     units_count(ledger->throttles).text);
+}
+
+bool reader_warn_if_no_faults(const struct reader_settings *settings, const struct tables *tables)
+{
+    if (tables_have_faults(tables))
+        return false;
+    if (tables->sources.count)
+        notice_print("%s holds no page faults as 'pfprof run' records them. For its samples of %s, "
+                     "use 'pfprof report' or 'pfprof script'",
+                     settings->input, tables->sources.items[0].name);
+    else
+        notice_print("%s holds no page faults; 'pfprof run' records them", settings->input);
+    return true;
 }

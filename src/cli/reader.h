@@ -6,10 +6,12 @@
 #include "cli/command.h"
 #include "cli/filter_options.h"
 #include "cli/output.h"
+#include "kernel/target.h"
 
 struct reader_settings {
     const char *input;
     struct json_choice json;
+    bool is_plain;
     struct locator_settings binaries;
     struct filter_settings filter; // for filter_options
 };
@@ -19,6 +21,12 @@ extern const struct option_group reader_options; // into a struct reader_setting
 // Checks the settings, and refuses operands. Without -i, it picks the default file and names it.
 MUST_USE struct error *reader_prepare(struct reader_settings *settings,
                                       const struct invocation *invocation);
+
+// The same, for a command that can also run live. Its -p and -t become filters, and its other
+// targets are refused.
+MUST_USE struct error *reader_prepare_with_target(struct reader_settings *settings,
+                                                  struct target_settings *target,
+                                                  const struct invocation *invocation);
 
 // Refuses an `output`, which may be NULL, that would be written over the recording being read.
 MUST_USE struct error *reader_check_output(const struct reader_settings *settings,
@@ -33,5 +41,5 @@ MUST_USE struct error *reader_read(const struct reader_settings *settings, struc
 // For views with no place of their own to say so.
 void reader_warn_of_losses(const struct ledger *ledger);
 
-// One line on standard error.
-void reader_notice(const char *format, ...) PRINTF_LIKE(1, 2);
+// For views of faults alone. True if the recording is of something else.
+bool reader_warn_if_no_faults(const struct reader_settings *settings, const struct tables *tables);

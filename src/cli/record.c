@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "capture/sampling.h"
-#include "cli/event_options.h"
-#include "cli/reader.h"
+#include "cli/capture_options.h"
+#include "cli/notice.h"
 #include "cli/recorder.h"
 
 static struct error *complete_sampling(struct sampling_settings *sampling, bool is_quiet)
@@ -14,14 +14,14 @@ static struct error *complete_sampling(struct sampling_settings *sampling, bool 
         return error_usage("choose one of --all-user and --all-kernel");
     uint64_t limit = sampling_frequency_limit();
     if (sampling->frequency > limit && !is_quiet)
-        reader_notice("sampling %s times a second, which is kernel.perf_event_max_sample_rate",
-                      units_count(limit).text);
+        notice_print("sampling %s times a second, which is kernel.perf_event_max_sample_rate",
+                     units_count(limit).text);
 
     bool has_cycles = true;
     if (!sampling->events.count)
         TRY(sampling_add_default(&sampling->events, &has_cycles));
     if (!has_cycles && !is_quiet)
-        reader_notice("no PMU here counts cycles, so sampling cpu-clock");
+        notice_print("no PMU here counts cycles, so sampling cpu-clock");
     return NULL;
 }
 
@@ -65,11 +65,6 @@ static struct error *option_clock(const char *text, void *member)
     return is_monotonic ? NULL : error_usage("the clock is always monotonic, and not '%s'", text);
 }
 
-static struct error *option_always_so(const char *text, void *member)
-{
-    return NULL;
-}
-
 #define AT(member) offsetof(struct recorder_settings, capture.member)
 
 static const struct option_row rows[] = {
@@ -98,7 +93,8 @@ static const struct option_row usual_rows[] = {
     {0, "sample-cpu", NULL, "note each sample's CPU", option_always_so},
     {'P', "period", NULL, "note each sample's period", option_always_so},
     {'R', "raw-samples", NULL, "keep the fields of tracepoints", option_always_so},
-    {'z', NULL, NULL, "compress the recording", option_always_so},
+    {'z', NULL, "[LEVEL]", "compress the recording, at a level of pfprof's choosing",
+     option_always_so},
     {'N', "no-buildid-cache", NULL, "copy no binaries to ~/.debug", option_always_so},
     {'k', "clockid", "mono", "use CLOCK_MONOTONIC", option_clock},
     {0},

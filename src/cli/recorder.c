@@ -4,9 +4,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/capture_options.h"
+#include "cli/reader.h"
 #include "cli/summary.h"
 
 static void print_receipt(const struct live_recording *recording, FILE *stream)
@@ -57,7 +60,8 @@ static struct error *read_back(struct summary *summary, const char *path)
     if (!S_ISREG(status.st_mode))
         return error_new("cannot read %s back: it was replaced during the run", path);
     AUTO_FREE char *checked = memory_format("/proc/self/fd/%d", handle);
-    return summary_read(summary, checked);
+    return reader_read(&(struct reader_settings){.input = checked}, summary->tables,
+                       &summary->sink);
 }
 
 struct error *recorder_run(const struct recorder_settings *settings, struct invocation *invocation,
@@ -68,7 +72,11 @@ struct error *recorder_run(const struct recorder_settings *settings, struct invo
     if (settings->rotation.keeper.keep || settings->rotation.keeper.hook)
         return error_usage("--keep and --on-rotate need --rotate, as in --rotate 60s");
 
-    bool is_piped = settings->output && strcmp(settings->output, "-") == 0;
+    const char *path = settings->output ?: LIVE_DEFAULT_PATH, *json = settings->json.path;
+    if (json && (strcmp(json, path) == 0 || file_is_same(json, path)))
+        return error_usage("cannot write both the recording and its JSON to %s", path);
+
+    bool is_piped = strcmp(path, "-") == 0;
     AUTO_DEINIT(outputs) struct outputs outputs = {0};
     TRY(outputs_open(&settings->json, NULL, is_piped ? stderr : live_stream(invocation), &outputs));
     if (settings->is_quiet)

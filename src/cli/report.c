@@ -1,10 +1,11 @@
 #include "views/json/report.h"
+#include "cli/notice.h"
 #include "cli/reader.h"
 #include "cli/report_browser.h"
 #include "cli/report_map.h"
 #include "cli/report_options.h"
 #include "cli/tui_recording.h"
-#include "formats/input.h"
+#include "cli/window_options.h"
 #include "views/text/report.h"
 
 struct settings {
@@ -12,48 +13,11 @@ struct settings {
     struct report_choices choices;
     bool shows_header;
     bool shows_only_header;
-    bool wants_text;
     bool wants_browser;
     bool wants_map;
-    bool is_implied;
-};
-
-struct extent {
-    struct sink sink;
-    uint64_t first;
-    uint64_t last;
 };
 
 typedef VECTOR(struct report) report_list;
-
-static struct error *extend(struct sink *sink, const struct event *event)
-{
-    struct extent *extent = CONTAINER_OF(sink, struct extent, sink);
-    if (event->type == EVENT_FAULT || event->type == EVENT_SAMPLE) {
-        extent->first = MIN(extent->first, event->time);
-        extent->last = MAX(extent->last, event->time);
-    }
-    return NULL;
-}
-
-// A share of the recording's length takes a reading of its own.
-static struct error *resolve_times(struct time_ranges *times, const char *path)
-{
-    bool has_shares = false;
-    vector_each (range, times)
-        has_shares |= range->is_share;
-    if (!has_shares)
-        return NULL;
-    if (strcmp(path, "-") == 0)
-        return error_usage("--time: a percentage needs a file, and not a pipe");
-    AUTO(tables) struct tables *tables = tables_new();
-    AUTO(input) struct input *input = NULL;
-    struct extent extent = {{extend}, .first = UINT64_MAX};
-    TRY(input_open(path, tables, &input));
-    TRY(input_read(input, &extent.sink));
-    time_ranges_resolve(times, extent.first, extent.last);
-    return NULL;
-}
 
 // One for each event that has samples, or a single empty one.
 static report_list build_reports(const struct profile *profile,
@@ -76,14 +40,14 @@ static void explain_gaps(const report_list *reports, const struct report_choices
     vector_each (report, reports)
         has_parents |= report->has_parents;
     if (!first->total.samples) {
-        reader_notice("no samples to show: the recording has none, or none passes the filters");
+        notice_print("no samples to show: the recording has none, or none passes the filters");
     } else if (choices->parent && !has_parents) {
         AUTO_FREE char *reason = report_explain_no_parent(first, choices->parent);
-        reader_notice("%s", reason);
+        notice_print("%s", reason);
     } else if (!first->has_callers &&
                (choices->parent || (choices->graph.is_given && choices->report.keeps_paths))) {
-        reader_notice("this recording has no call chains, so only the functions that were running "
-                      "count. For their callers: pfprof record -g -- COMMAND");
+        notice_print("this recording has no call chains, so only the functions that were running "
+                     "count. For their callers: pfprof record -g -- COMMAND");
     }
 }
 
@@ -124,7 +88,7 @@ static bool shapes_text(const struct report_choices *choices)
 
 static bool is_browsed(const struct settings *settings)
 {
-    if (settings->wants_text || settings->reader.json.is_wanted || settings->shows_header ||
+    if (settings->reader.is_plain || settings->reader.json.is_wanted || settings->shows_header ||
         settings->shows_only_header || shapes_text(&settings->choices))
         return false;
     return settings->wants_browser ? screen_is_possible() : tui_recording_is_possible();
@@ -137,7 +101,7 @@ static struct error *read_and_report(struct settings *settings, struct invocatio
     if (settings->shows_only_header && settings->reader.json.is_wanted)
         return error_usage("--header-only has no JSON form");
     TRY(reader_prepare(&settings->reader, invocation));
-    TRY(resolve_times(&choices->profile.times, settings->reader.input));
+    TRY(window_options_resolve(&choices->profile.window, settings->reader.input));
     if (is_browsed(settings))
         return report_browse(&settings->reader, choices, invocation->arguments);
 
@@ -161,8 +125,8 @@ static bool asks_for_table(const struct report_choices *choices)
     const struct report_settings *report = &choices->report;
     return choices->sort || choices->parent || choices->children || choices->graph.is_given ||
            choices->excludes_others || choices->shows_samples || shapes_text(choices) ||
-           choices->style.percent_limit > 0 || choices->profile.cpus.count ||
-           choices->profile.times.count || report->slice.dsos || report->slice.symbols ||
+           choices->style.percent_limit > 0 || choices->profile.window.cpus.count ||
+           choices->profile.window.times.count || report->slice.dsos || report->slice.symbols ||
            report->slice.hides_unnamed || report->weighs_count || report->is_relative ||
            report->max_stack;
 }
@@ -172,7 +136,7 @@ static struct error *read_and_map(struct settings *settings, struct invocation *
     if (asks_for_table(&settings->choices) || settings->wants_browser || settings->shows_header ||
         settings->shows_only_header)
         return error_usage("--map takes the filters, but no option that shapes or narrows a table");
-    return report_map(&settings->reader, invocation, settings->wants_text);
+    return report_map(&settings->reader, invocation);
 }
 
 static struct error *run(void *untyped, struct invocation *invocation)
@@ -199,13 +163,11 @@ static const struct option_row rows[] = {
     {0, "header-only", NULL, "say only that", option_flag, AT(shows_only_header)},
     {0, "map", NULL, "with --file: draw which of its offsets were touched, in what order",
      option_flag, AT(wants_map)},
-    {0, "stdio", NULL, "print plain text, even on a terminal", option_flag, AT(wants_text)},
     {0, "tui", NULL, "open the browser, which a terminal gets anyway unless NO_COLOR is set",
      option_flag, AT(wants_browser)},
-    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
-    {0, "demangle", NULL, "as perf's; names are always demangled", option_flag, AT(is_implied)},
-    {0, "no-group", NULL, "as perf's; each event always has its own table", option_flag,
-     AT(is_implied)},
+    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_always_so},
+    {0, "demangle", NULL, "as perf's; names are always demangled", option_always_so},
+    {0, "no-group", NULL, "as perf's; each event always has its own table", option_always_so},
     {0},
 };
 
@@ -223,6 +185,7 @@ const struct command report_command = {
     .settings_size = sizeof(struct settings),
     .groups = {{&report_options, AT(choices)},
                {&options, 0},
+               {&window_options, AT(choices.profile.window)},
                {&reader_options, AT(reader)},
                {&filter_options, AT(reader.filter)}},
     .refused = "-b --branch-stack -D --dump-raw-trace -I --show-info -M --disassembler-style "

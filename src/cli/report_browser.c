@@ -1,8 +1,8 @@
 #include "cli/report_browser.h"
 
 #include "cli/tui_recording.h"
+#include "views/shell_words.h"
 #include "views/tui/browser.h"
-#include "views/tui/shell_words.h"
 
 // The command that prints as text what the browser first shows.
 static char *text_command(char **arguments, const char *input)

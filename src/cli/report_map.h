@@ -3,6 +3,5 @@
 
 #include "cli/reader.h"
 
-// `is_plain` rules out colour, which only a terminal gets anyway.
 MUST_USE struct error *report_map(struct reader_settings *settings,
-                                  const struct invocation *invocation, bool is_plain);
+                                  const struct invocation *invocation);

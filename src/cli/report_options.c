@@ -146,19 +146,8 @@ void report_choices_release(struct report_choices *choices)
 {
     if (choices->report.slice.parent)
         regfree(&choices->pattern);
-    vector_deinit(&choices->profile.times);
-    vector_deinit(&choices->profile.cpus);
+    window_deinit(&choices->profile.window);
     vector_deinit(&choices->style.columns);
-}
-
-static struct error *option_percent(const char *text, void *member)
-{
-    char *end;
-    double percent = strtod(text, &end);
-    if (end == text || end[*end == '%'] || !(percent >= 0 && percent <= 100))
-        return error_usage("'%s' is not a percentage from 0 to 100", text);
-    *(double *)member = percent;
-    return NULL;
 }
 
 static struct error *add_graph_word(struct graph_choice *graph, const char *word)
@@ -226,12 +215,6 @@ static struct error *option_no(const char *text, void *member)
     return NULL;
 }
 
-static struct error *option_clear(const char *text, void *member)
-{
-    *(bool *)member = false;
-    return NULL;
-}
-
 static struct error *parse_either(const char *text, const char *off, const char *on, bool *out)
 {
     *out = strcmp(text, on) == 0;
@@ -247,11 +230,6 @@ struct error *option_weight(const char *text, void *member)
 static struct error *option_percentage(const char *text, void *member)
 {
     return parse_either(text, "absolute", "relative", member);
-}
-
-static struct error *option_times(const char *text, void *member)
-{
-    return time_ranges_parse(member, text);
 }
 
 #define AT(member) offsetof(struct report_choices, member)
@@ -304,11 +282,6 @@ static const struct option_row rows[] = {
      AT(report.slice.symbols)},
     {'U', "hide-unresolved", NULL, "only samples in functions that have a name", option_flag,
      AT(report.slice.hides_unnamed)},
-    {'C', "cpu", "CPU,...", "only samples on these CPUs", option_ids, AT(profile.cpus)},
-    {0, "time", "RANGE",
-     "only samples in START,STOP (seconds on the recording's clock), or in a share such as 10%/2 "
-     "or 0%-10%",
-     option_times, AT(profile.times)},
     {0},
 };
 

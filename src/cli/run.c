@@ -1,12 +1,12 @@
+#include "cli/capture_options.h"
 #include "cli/recorder.h"
 
 static struct error *run(void *untyped, struct invocation *invocation)
 {
     struct recorder_settings *settings = untyped;
     settings->capture.wants_bpf = true;
-    return live_has_target(&settings->capture.target, invocation)
-               ? recorder_run(settings, invocation, RECORDER_SUMMARY)
-               : error_usage("run needs a command, or one of -p, -t, -a, -C and -G");
+    TRY(live_require_target("run", &settings->capture.target, invocation));
+    return recorder_run(settings, invocation, RECORDER_SUMMARY);
 }
 
 static void release(void *untyped)

@@ -1,17 +1,19 @@
 #include "views/script.h"
 #include "cli/reader.h"
+#include "cli/window_options.h"
 
 struct settings {
     struct reader_settings reader;
     struct script_settings script;
-    bool is_implied; // set by perf's options that ask for what we always do
 };
 
 #define AT(member) offsetof(struct settings, member)
 
-static struct error *read_and_print(struct settings *settings, struct invocation *invocation)
+static struct error *run(void *untyped, struct invocation *invocation)
 {
+    struct settings *settings = untyped;
     TRY(reader_prepare(&settings->reader, invocation));
+    TRY(window_options_resolve(&settings->script.window, settings->reader.input));
     AUTO_DEINIT(outputs) struct outputs outputs = {0};
     TRY(outputs_open(&settings->reader.json, NULL, stdout, &outputs));
 
@@ -25,26 +27,16 @@ static struct error *read_and_print(struct settings *settings, struct invocation
     return outputs_close(&outputs);
 }
 
-static struct error *run(void *settings, struct invocation *invocation)
-{
-    return read_and_print(settings, invocation);
-}
-
 static void release(void *untyped)
 {
     struct settings *settings = untyped;
+    window_deinit(&settings->script.window);
     filter_options_release(&settings->reader.filter);
 }
 
 static struct error *option_fields(const char *text, void *member)
 {
     return script_fields_parse(member, text);
-}
-
-static struct error *option_inline(const char *text, void *hides_inlined)
-{
-    *(bool *)hides_inlined = false;
-    return NULL;
 }
 
 static const struct option_row rows[] = {
@@ -56,7 +48,7 @@ static const struct option_row rows[] = {
      AT(script.hides_call_graph)},
     {0, "max-stack", "N", "print at most N entries of each call chain", option_number,
      AT(script.max_stack)},
-    {0, "inline", NULL, "show inlined functions (the default)", option_inline,
+    {0, "inline", NULL, "show inlined functions (the default)", option_clear,
      AT(script.hides_inlined)},
     {0, "no-inline", NULL, "leave inlined functions out", option_flag, AT(script.hides_inlined)},
     {0, "full-source-path", NULL, "give srcline's files with their folders", option_flag,
@@ -74,8 +66,11 @@ static const struct option_row rows[] = {
      AT(script.shows_releases)},
     {'c', "comms", "NAME,...", "only threads with these names", option_text,
      AT(reader.filter.comms)},
-    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_flag, AT(is_implied)},
-    {0, "demangle", NULL, "as perf's; names are always demangled", option_flag, AT(is_implied)},
+    {0, "dsos", "NAME,...", "only samples in these binaries", option_text, AT(script.dsos)},
+    {'S', "symbols", "NAME,...", "only samples in these functions", option_text,
+     AT(script.symbols)},
+    {'f', "force", NULL, "as perf's; a file is read whoever owns it", option_always_so},
+    {0, "demangle", NULL, "as perf's; names are always demangled", option_always_so},
     {0},
 };
 
@@ -89,17 +84,20 @@ const struct command script_command = {
                 "pfprof script -F +pid,+srcline --ns\n"
                 "pfprof script -i perf.data -G -F comm,time,ip,sym\n",
     .settings_size = sizeof(struct settings),
-    .groups = {{&options, 0}, {&reader_options, AT(reader)}, {&filter_options, AT(reader.filter)}},
-    .refused = "-a --all-cpus -C --cpu -d --debug-mode -D --dump-raw-trace -g --gen-script -I "
-               "--show-info -l --list -L --Latency -s --script -S --symbols -v --verbose "
+    .groups = {{&options, 0},
+               {&window_options, AT(script.window)},
+               {&reader_options, AT(reader)},
+               {&filter_options, AT(reader.filter)}},
+    .refused = "-a --all-cpus -d --debug-mode -D --dump-raw-trace -g --gen-script -I "
+               "--show-info -l --list -L --Latency -s --script -v --verbose "
                "--addr-range --call-ret-trace --call-trace --deltatime --no-demangle "
-               "--demangle-kernel --dlarg --dlfilter --dsos --dump-unsorted-raw-trace "
+               "--demangle-kernel --dlarg --dlfilter --dump-unsorted-raw-trace "
                "--graph-function --guest-code --guestkallsyms --guestmodules --guestmount "
                "--guestvmlinux --insn-trace --itrace --list-dlfilters --max-blocks "
                "--per-event-dump --reltime --show-bpf-events --show-cgroup-events "
                "--show-kernel-path --show-namespace-events --show-on-off-events "
                "--show-round-events --show-switch-events --show-text-poke-events --stitch-lbr "
-               "--stop-bt --switch-off --switch-on --time --xed",
+               "--stop-bt --switch-off --switch-on --xed",
     .run = run,
     .release = release,
 };

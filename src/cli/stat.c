@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "capture/counting.h"
+#include "cli/capture_options.h"
 #include "cli/live.h"
 #include "cli/output.h"
 #include "views/json/stat.h"
@@ -51,9 +52,9 @@ static void session_deinit(struct session *session)
 static struct error *check(const struct settings *settings, const struct invocation *invocation)
 {
     const struct target_settings *target = &settings->counting.target;
-    bool has_tasks = target->pids.count || target->tids.count;
+    bool has_tasks = target_names_tasks(target);
     if (has_tasks && target->cpus.count)
-        return error_usage("stat counts tasks on every CPU, so -C does not go with -p or -t");
+        return error_usage("stat counts tasks on every CPU, so -C does not go with -p, -t or -u");
     if (settings->is_per_cpu &&
         (has_tasks || (invocation->operands[0] && !target_is_named(target))))
         return error_usage("-A needs one of -a, -C and -G");
@@ -89,8 +90,8 @@ static struct error *choose_events(struct settings *settings, const struct invoc
     struct counting_settings *counting = &settings->counting;
     const struct target_settings *target = &counting->target;
     if (!counting->events.count && !settings->counts_nothing) {
-        bool has_tasks = target->pids.count || target->tids.count ||
-                         (invocation->operands[0] && !target_is_named(target));
+        bool has_tasks =
+            target_names_tasks(target) || (invocation->operands[0] && !target_is_named(target));
         TRY(event_list_parse(&counting->events, has_tasks ? "task-clock" : "cpu-clock"));
         TRY(event_list_parse(&counting->events, "context-switches,cpu-migrations,page-faults,"
                                                 "cycles,instructions,branches,branch-misses"));
@@ -250,9 +251,11 @@ static char *make_title(const struct target_settings *target, char **command)
 {
     char *title = NULL;
     size_t size;
-    FILE *out = open_memstream(&title, &size);
+    FILE *out = memory_stream(&title, &size);
     write_ids(out, "process id '", &target->pids);
     write_ids(out, "thread id '", &target->tids);
+    if (target->user)
+        fprintf(out, "user '%s", target->user);
     write_ids(out, "'CPU(s) ", &target->cpus);
     for (char **word = command; *word && !target_is_named(target); word++)
         fprintf(out, "%c%s", word == command ? '\'' : ' ', *word);
@@ -261,8 +264,9 @@ static char *make_title(const struct target_settings *target, char **command)
     return title;
 }
 
-static struct error *count_and_print(struct settings *settings, struct invocation *invocation)
+static struct error *run(void *untyped, struct invocation *invocation)
 {
+    struct settings *settings = untyped;
     TRY(check(settings, invocation));
     TRY(choose_events(settings, invocation));
     AUTO_DEINIT(session) struct session session = {settings};
@@ -280,11 +284,6 @@ static struct error *count_and_print(struct settings *settings, struct invocatio
     if (session.outputs.json.stream)
         json_write_stat(session.outputs.json.stream, &session.counts);
     return outputs_close(&session.outputs);
-}
-
-static struct error *run(void *settings, struct invocation *invocation)
-{
-    return count_and_print(settings, invocation);
 }
 
 static void release(void *untyped)
@@ -313,23 +312,9 @@ static struct error *parse_runs(const char *text, void *member)
     return NULL;
 }
 
-// A bare number is milliseconds, as perf has it.
-static struct error *parse_time(const char *text, void *member)
-{
-    bool is_bare = *text && !text[strspn(text, "0123456789")];
-    AUTO_FREE char *time = memory_format("%s%s", text, is_bare ? "ms" : "");
-    return option_duration(time, member);
-}
-
 static struct error *parse_separator(const char *text, void *member)
 {
     return option_text(strcmp(text, "\\t") == 0 ? "\t" : text, member);
-}
-
-static struct error *parse_unset(const char *text, void *member)
-{
-    *(bool *)member = false;
-    return NULL;
 }
 
 #define AT(member) offsetof(struct settings, member)
@@ -340,8 +325,8 @@ static const struct option_row counting_rows[] = {
     {'d', "detailed", NULL, "add cache events; up to three times", parse_detail, AT(detail)},
     {'n', "null", NULL, "count no default events", option_flag, AT(counts_nothing)},
     {'r', "repeat", "N", "the mean of N runs; with 0, until interrupted", parse_runs, AT(runs)},
-    {'D', "delay", "MS", "start counting after this long", parse_time, AT(counting.delay)},
-    {0, "timeout", "MS", "stop after this long, as in 500 or 5s", parse_time,
+    {'D', "delay", "MS", "start counting after this long", option_milliseconds, AT(counting.delay)},
+    {0, "timeout", "MS", "stop after this long, as in 500 or 5s", option_milliseconds,
      AT(counting.target.timeout)},
     {'i', "no-inherit", NULL, "leave out threads and processes that start later", option_flag,
      AT(counting.target.skips_children)},
@@ -352,13 +337,14 @@ static const struct option_row counting_rows[] = {
 };
 
 static const struct option_row output_rows[] = {
-    {'I', "interval-print", "MS", "print the counts of each interval", parse_time, AT(interval)},
+    {'I', "interval-print", "MS", "print the counts of each interval", option_milliseconds,
+     AT(interval)},
     {0, "interval-count", "N", "stop after N intervals", option_number, AT(interval_limit)},
     {'A', "no-aggr", NULL, "a row for each CPU", option_flag, AT(is_per_cpu)},
     {'x', "field-separator", "SEP", "print CSV", parse_separator, AT(layout.separator)},
     {0, "hidden", NULL, "give hidden faults in CSV too, and whatever the events", option_flag,
      AT(layout.has_hidden_row)},
-    {'B', "big-num", NULL, "group thousands as the locale does (the default)", parse_unset,
+    {'B', "big-num", NULL, "group thousands as the locale does (the default)", option_clear,
      AT(layout.has_plain_numbers)},
     {0, "no-big-num", NULL, "do not group thousands", option_flag, AT(layout.has_plain_numbers)},
     {'o', "output", "FILE", "print to FILE", option_text, AT(output)},

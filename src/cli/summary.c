@@ -4,11 +4,6 @@
 #include "views/json/summary.h"
 #include "views/text/summary.h"
 
-struct error *summary_read(struct summary *summary, const char *path)
-{
-    return reader_read(&(struct reader_settings){.input = path}, summary->tables, &summary->sink);
-}
-
 struct error *summary_write(const struct summary *summary, const char *path,
                             struct outputs *outputs)
 {
@@ -19,8 +14,9 @@ struct error *summary_write(const struct summary *summary, const char *path,
     return outputs_close(outputs);
 }
 
-static struct error *summarize(struct reader_settings *settings, struct invocation *invocation)
+static struct error *run(void *untyped, struct invocation *invocation)
 {
+    struct reader_settings *settings = untyped;
     TRY(reader_prepare(settings, invocation));
     AUTO(tables) struct tables *tables = tables_new();
     AUTO(summary) struct summary *summary = summary_new(tables, &settings->filter);
@@ -30,11 +26,6 @@ static struct error *summarize(struct reader_settings *settings, struct invocati
     TRY(outputs_open(&settings->json, NULL, stdout, &outputs));
     bool is_pipe = strcmp(settings->input, "-") == 0;
     return summary_write(summary, is_pipe ? NULL : settings->input, &outputs);
-}
-
-static struct error *run(void *settings, struct invocation *invocation)
-{
-    return summarize(settings, invocation);
 }
 
 static void release(void *untyped)

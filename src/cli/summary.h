@@ -1,14 +1,9 @@
 // The summary, for the commands that end with one.
-//
-// summary_new() makes the fold. Fill it with summary_read(), or live through its sink, with
-// capture_settings.keeps_ids set. Open the outputs before the run, so that a bad path costs none.
+// Open the outputs before the run, so that a bad path costs none.
 #pragma once
 
 #include "analysis/summary.h"
 #include "cli/output.h"
-
-// The summary's tables must be new.
-MUST_USE struct error *summary_read(struct summary *summary, const char *path);
 
 // Writes the text, the JSON or both, and closes `outputs`. The text ends with a command to run on
 // the recording at `path`, unless that is NULL.

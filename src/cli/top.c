@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "capture/sampling.h"
-#include "cli/event_options.h"
+#include "cli/capture_options.h"
 #include "cli/filter_options.h"
 #include "cli/live.h"
 #include "cli/output.h"
@@ -158,26 +158,10 @@ static struct error *option_grouping(const char *text, void *member)
     return text_not_among(text, "one of top's groupings", words);
 }
 
-// As in perf, a plain number is seconds.
 static struct error *option_interval(const char *text, void *member)
 {
-    bool has_unit = text[strspn(text, "0123456789.")];
-    AUTO_FREE char *duration = memory_format("%s%s", text, has_unit ? "" : "s");
-    TRY(option_duration(duration, member));
+    TRY(option_seconds(text, member));
     return *(uint64_t *)member >= 100 * MILLISECOND ? NULL : error_usage("the least is 100ms");
-}
-
-static struct error *option_percent(const char *text, void *member)
-{
-    char *end;
-    double percent = *(double *)member = strtod(text, &end);
-    bool is_sound = end != text && !*end && percent >= 0 && percent <= 100;
-    return is_sound ? NULL : error_usage("'%s' is not a number from 0 to 100", text);
-}
-
-static struct error *option_always_so(const char *text, void *member)
-{
-    return NULL;
 }
 
 #define AT(member) offsetof(struct top_settings, member)

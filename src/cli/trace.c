@@ -1,7 +1,9 @@
 #include "views/trace.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "cli/capture_options.h"
 #include "cli/live.h"
+#include "cli/notice.h"
 #include "cli/reader.h"
 
 struct settings {
@@ -10,7 +12,6 @@ struct settings {
     const char *output;
     uint64_t max_events;
     bool has_clock_times;
-    bool is_implied; // set by perf's options that ask for what we always do
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -33,7 +34,7 @@ static struct error *record(void *untyped, struct invocation *invocation)
 {
     struct settings *settings = untyped;
     if (settings->reader.filter.severity != SEVERITY_ALL)
-        reader_notice("a recording keeps every fault; give --pf again to 'pfprof trace -i'");
+        notice_print("a recording keeps every fault; give --pf again to 'pfprof trace -i'");
     default_to_every_cpu(&settings->capture.target, invocation);
     settings->capture.wants_bpf = true;
 
@@ -41,7 +42,7 @@ static struct error *record(void *untyped, struct invocation *invocation)
     struct live_recording recording = {.path = settings->output};
     struct error *error = live_record(&settings->capture, invocation, tables, &recording);
     if (!error && recording.is_readable)
-        reader_notice("wrote %s; read it with 'pfprof trace -i'", recording.path);
+        notice_print("wrote %s; read it with 'pfprof trace -i'", recording.path);
     return error;
 }
 
@@ -53,7 +54,7 @@ static const struct option_row record_rows[] = {
     {'F', "pf", "all|maj|min", "as perf's; every fault is recorded", option_severity,
      AT(reader.filter.severity), .fallback = "maj"},
     {0, "no-bpf", NULL, "load no BPF program, even as root", option_flag, AT(capture.refuses_bpf)},
-    {0, "no-syscalls", NULL, "as perf's; only faults are recorded", option_flag, AT(is_implied)},
+    {0, "no-syscalls", NULL, "as perf's; only faults are recorded", option_always_so},
     {0},
 };
 
@@ -96,17 +97,9 @@ static struct error *execute_record(struct invocation *invocation)
     return command_execute(&record_subcommand, words.items, invocation);
 }
 
-// On a recording, -p and -t are filters.
 static struct error *prepare_to_read(struct settings *settings, const struct invocation *invocation)
 {
-    struct target_settings *target = &settings->capture.target;
-    if (invocation->operands[0] || target->is_system_wide || target->cpus.count || target->cgroup ||
-        target->timeout)
-        return error_usage("-i reads a recording: it takes no command, -a, -C, -G or --timeout");
-    settings->reader.filter.pids = target->pids;
-    settings->reader.filter.tids = target->tids;
-    target->pids = target->tids = (struct id_list){0};
-    TRY(reader_prepare(&settings->reader, invocation));
+    TRY(reader_prepare_with_target(&settings->reader, &settings->capture.target, invocation));
     return reader_check_output(&settings->reader, settings->output);
 }
 
@@ -150,8 +143,9 @@ static struct error *trace_faults(struct settings *settings, struct invocation *
     reader_warn_of_losses(&trace.ledger);
     if (!input && !trace.is_full)
         TRY(filter_check_marks(&settings->reader.filter, &trace.filter.marks));
-    if (input && !trace.written && !trace.ledger.completed)
-        reader_notice("%s holds no page faults", input);
+    if (input && !trace.written && !trace.ledger.completed &&
+        !reader_warn_if_no_faults(&settings->reader, tables))
+        notice_print("%s holds no page faults", input);
     return outputs_close(&outputs);
 }
 
@@ -159,13 +153,6 @@ static struct error *run(void *settings, struct invocation *invocation)
 {
     return asks_to_record(invocation) ? execute_record(invocation)
                                       : trace_faults(settings, invocation);
-}
-
-static struct error *option_milliseconds(const char *text, void *member)
-{
-    bool is_bare = *text && !text[strspn(text, "0123456789.")];
-    AUTO_FREE char *time = memory_format("%s%s", text, is_bare ? "ms" : "");
-    return units_parse_duration(time, member);
 }
 
 static const struct option_row rows[] = {
@@ -180,9 +167,9 @@ static const struct option_row rows[] = {
      option_call_graph, AT(capture.stacks)},
     {'o', "output", "FILE", "write the lines to FILE", option_text, AT(output)},
     {0, "no-bpf", NULL, "load no BPF program, even as root", option_flag, AT(capture.refuses_bpf)},
-    {0, "no-syscalls", NULL, "as perf's; only faults are ever shown", option_flag, AT(is_implied)},
-    {0, "comm", NULL, "as perf's; thread names are always shown", option_flag, AT(is_implied)},
-    {0, "sort-events", NULL, "as perf's; lines are always in order", option_flag, AT(is_implied)},
+    {0, "no-syscalls", NULL, "as perf's; only faults are ever shown", option_always_so},
+    {0, "comm", NULL, "as perf's; thread names are always shown", option_always_so},
+    {0, "sort-events", NULL, "as perf's; lines are always in order", option_always_so},
     {0},
 };
 

@@ -1,14 +1,7 @@
 #include "cli/tui_live.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "base/memory.h"
+#include "cli/held_output.h"
 #include "cli/live.h"
-#include "cli/reader.h"
-
-// More of a command's output than this stays in its file.
-static const off_t MOST_OUTPUT_SHOWN = 16 * KIB;
 
 static struct tui_live *live_of(struct session *session)
 {
@@ -55,33 +48,16 @@ static struct error *show(struct tui_live *live, const struct capture_settings *
     return error;
 }
 
-static void pass_on_output(int fd, const char *path)
-{
-    struct stat status;
-    if (fstat(fd, &status) < 0 || status.st_size > MOST_OUTPUT_SHOWN) {
-        reader_notice("the command's output is in %s", path);
-        return;
-    }
-    char block[4 * KIB];
-    ssize_t size;
-    for (off_t at = 0; (size = pread(fd, block, sizeof(block), at)) > 0; at += size)
-        fwrite(block, 1, (size_t)size, stdout);
-    if (size == 0 && fflush(stdout) == 0)
-        unlink(path);
-}
-
 struct error *tui_live_run(struct tui_live *live, struct capture_settings *settings,
                            struct invocation *invocation, struct view *first)
 {
-    const char *folder = getenv("TMPDIR");
-    AUTO_FREE char *path = memory_format("%s/pfprof-output-XXXXXX", folder ? folder : "/tmp");
-    AUTO_CLOSE int output = invocation->operands[0] ? mkostemp(path, O_CLOEXEC | O_APPEND) : -1;
-    if (invocation->operands[0] && output < 0) {
-        struct error *error = error_from_errno("cannot keep the command's output in %s", path);
+    struct held_output output = {0};
+    struct error *error = invocation->operands[0] ? held_output_open(&output) : NULL;
+    if (error) {
         first->class->free(first);
         return error;
     }
-    settings->command_output = MAX(output, 0);
+    settings->command_output = output.fd;
     settings->is_interactive = settings->unblocks_signals = true;
 
     struct session *session = &live->session;
@@ -93,9 +69,8 @@ struct error *tui_live_run(struct tui_live *live, struct capture_settings *setti
     tui_measurer_for_capture(session, settings, invocation->operands);
 
     sigset_t mask = screen_hold_signals();
-    struct error *error = show(live, settings, invocation, first);
-    if (output >= 0)
-        pass_on_output(output, path);
+    error = show(live, settings, invocation, first);
+    held_output_release(&output);
     tui_measurer_print_commands(session->measurer, live_stream(invocation));
     tui_measurer_free(session->measurer);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);

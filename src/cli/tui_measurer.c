@@ -1,18 +1,15 @@
 #include "cli/tui_measurer.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "capture/host.h"
+#include "binary/function_names.h"
+#include "cli/held_output.h"
+#include "cli/recorded.h"
 #include "cli/tui_run.h"
 #include "cli/tui_search.h"
-#include "views/tui/shell_words.h"
+#include "views/shell_words.h"
 #include "views/tui/span_list.h"
-
-// A recording with more living processes than this is of a machine, and not of a program.
-static const size_t MOST_TO_ATTACH = 8;
 
 struct tui_measurer {
     struct measurer measurer;
@@ -25,7 +22,7 @@ struct tui_measurer {
     char **command;                   // NULL if there is none that could be run
     const char *directory;            // of the command; NULL for ours
     char *target_words;
-    FILE *output; // what our commands would have written to the terminal
+    struct held_output output; // of the commands that we ran
 
     bool is_of_recording;
     struct id_list living;
@@ -98,37 +95,9 @@ static void describe(struct tui_measurer *self)
     replace(&self->measurer.rerun, self->command ? in_directory(self, self->command) : NULL);
 }
 
-// A process that has the recorded id and name, and was there when the recording began, is the one
-// that was recorded. After a reboot, or once an id is reused, it is younger.
-static bool still_lives(const struct tables *tables, const struct thread *thread)
-{
-    uint64_t start = host_start_unix_time(thread->pid);
-    if (!start || start > tables->origin.start_unix_time + SECOND)
-        return false;
-    AUTO_FREE char *program = memory_format("/proc/%d/exe", thread->pid);
-    AUTO_FREE char *name = file_read_text("/proc/%d/task/%d/comm", thread->pid, thread->tid);
-    AUTO_FREE char *recorded = memory_format("%s\n", tables_string(tables, thread->comm));
-    return name && strcmp(name, recorded) == 0 && access(program, F_OK) == 0;
-}
-
 static void find_living(struct tui_measurer *self)
 {
-    const struct tables *tables = self->session->tables;
-    char host[256] = "";
-    gethostname(host, sizeof(host) - 1);
-    bool is_here = tables->origin.host && strcmp(tables->origin.host, host) == 0;
-    self->living.count = 0;
-    vector_each (thread, &tables->threads) {
-        if (is_here && thread->pid > 0 && self->living.count <= MOST_TO_ATTACH &&
-            !id_list_has(&self->living, thread->pid) && still_lives(tables, thread))
-            vector_push(&self->living, thread->pid);
-    }
-    const char *reason = is_here ? "the recorded process has ended, and its command is not known"
-                                 : "the recording is not known to be of this machine";
-    if (self->living.count > MOST_TO_ATTACH) {
-        self->living.count = 0;
-        reason = "the recording is of many processes; choose one with 'pfprof probe -p PID'";
-    }
+    const char *reason = recorded_find_living(self->session->tables, &self->living);
     replace(&self->measurer.no_target, memory_string(reason));
     self->settings.target.pids = self->living;
     describe(self);
@@ -185,9 +154,7 @@ static struct span_request request_of(const struct tui_measurer *self, struct sp
 static struct error *start_run(struct tui_measurer *self, const struct span_order *order)
 {
     struct measurer *measurer = &self->measurer;
-    if (!self->output && !(self->output = tmpfile()))
-        return error_from_errno("cannot make a file for the command's output");
-    fcntl(fileno(self->output), F_SETFD, FD_CLOEXEC);
+    TRY(held_output_open(&self->output));
     struct capture_settings settings = self->settings;
     vector_each (span, &measurer->measured) {
         if (!span->is_removed && !span->is_paused)
@@ -198,7 +165,7 @@ static struct error *start_run(struct tui_measurer *self, const struct span_orde
     struct tui_run *run;
     struct error *error =
         tui_run_start(&settings, self->living.count ? NULL : self->command,
-                      self->living.count ? NULL : self->directory, self->output, &run);
+                      self->living.count ? NULL : self->directory, self->output.fd, &run);
     vector_deinit(&settings.spans.requests);
     if (error)
         return error;
@@ -240,6 +207,10 @@ static struct error *list_files(struct tui_measurer *self, struct target_files *
     enum measurer_state now = state(&self->measurer);
     if (now == MEASURER_NO_TARGET)
         return error_new("%s", self->measurer.no_target);
+    if (now == MEASURER_NEEDS_RERUN && !self->run) {
+        recorded_list_files(self->session->tables, out);
+        return NULL;
+    }
     struct target target = {now == MEASURER_READY ? TARGET_PROCESSES : TARGET_COMMAND,
                             .pids = self->living};
     const char *name = now == MEASURER_READY ? "" : self->command[0];
@@ -251,8 +222,8 @@ static struct error *list_files(struct tui_measurer *self, struct target_files *
 
 static struct error *search(struct measurer *measurer, const char *text, found_functions *out)
 {
-    if (strncmp(text, "kernel:", strlen("kernel:")) == 0)
-        return tui_search_kernel(text + strlen("kernel:"), out);
+    if (function_in_kernel(text))
+        return tui_search_kernel(function_in_kernel(text), out);
     AUTO_DEINIT(target_files) struct target_files files = {0};
     TRY(list_files(self_of(measurer), &files));
     tui_search_files(&files, text, out);
@@ -335,20 +306,9 @@ struct error *tui_measurer_end(struct measurer *measurer, int *status)
     return error;
 }
 
-static void print_output(struct tui_measurer *self)
-{
-    AUTO_FCLOSE FILE *output = TAKE(self->output);
-    char block[BUFSIZ];
-    if (output && fseek(output, 0, SEEK_SET) == 0) {
-        for (size_t size; (size = fread(block, 1, sizeof(block), output));)
-            fwrite(block, 1, size, stdout);
-    }
-    fflush(stdout);
-}
-
 void tui_measurer_print_commands(struct measurer *measurer, FILE *out)
 {
-    print_output(self_of(measurer));
+    held_output_release(&self_of(measurer)->output);
     vector_each (span, &measurer->measured) {
         if (!span->is_removed)
             fprintf(out, "%s\n", span->command);
@@ -360,7 +320,7 @@ void tui_measurer_free(struct measurer *measurer)
     struct tui_measurer *self = self_of(measurer);
     if (self->run)
         tui_run_free(self->run);
-    print_output(self);
+    held_output_release(&self->output);
     span_list_deinit(measurer);
     spans_deinit(&self->spans);
     vector_deinit(&self->living);

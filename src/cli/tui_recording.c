@@ -4,6 +4,7 @@
 
 #include "cli/tui_code.h"
 #include "cli/tui_measurer.h"
+#include "views/terminal.h"
 
 struct recording_session {
     struct session session;
@@ -13,8 +14,7 @@ struct recording_session {
 
 bool tui_recording_is_possible(void)
 {
-    const char *no_colour = getenv("NO_COLOR");
-    return !(no_colour && no_colour[0]) && screen_is_possible();
+    return !terminal_wants_plain() && screen_is_possible();
 }
 
 // A kernel need not be where it was when it was recorded, so its functions go by name.

@@ -5,16 +5,13 @@
 
 #include "base/memory.h"
 
-// Its own rings carry only the records of tasks and mappings.
-static const size_t CONTEXT_RING_SIZE = 128 * KIB;
-
 static struct error *start_in(struct tui_run *run, char **command, const char *directory,
-                              FILE *output)
+                              int output)
 {
     AUTO_CLOSE int here = open(".", O_PATH | O_CLOEXEC);
     if (directory && chdir(directory) < 0)
         return error_from_errno("cannot run the command in %s", directory);
-    run->settings.command_output = output ? fileno(output) : 0;
+    run->settings.command_output = output;
     struct error *error =
         capture_start(&run->settings, command, run->tables, &run->spans.sink, &run->capture);
     if (directory && here >= 0 && fchdir(here) < 0)
@@ -23,13 +20,12 @@ static struct error *start_in(struct tui_run *run, char **command, const char *d
 }
 
 struct error *tui_run_start(const struct capture_settings *settings, char **command,
-                            const char *directory, FILE *output, struct tui_run **out)
+                            const char *directory, int output, struct tui_run **out)
 {
     struct tui_run *run = NEW(struct tui_run);
     *run = (struct tui_run){*settings, tables_new(), .has_command = command != NULL};
-    run->settings.skips_faults = run->settings.stacks.is_chosen = true;
+    capture_settings_keep_to_spans(&run->settings);
     run->settings.unblocks_signals = true;
-    run->settings.ring_size = CONTEXT_RING_SIZE;
     spans_init(&run->spans, run->tables);
     struct error *error = start_in(run, command, directory, output);
     run->settings.spans.requests.count = 0; // they are needed only to start

@@ -16,7 +16,7 @@ struct tui_run {
 // Starts `command`, if that is not NULL, in `directory`, if that is not. What the command would
 // write to the terminal goes to `output`. The settings' target and events must outlast it.
 MUST_USE struct error *tui_run_start(const struct capture_settings *settings, char **command,
-                                     const char *directory, FILE *output, struct tui_run **out);
+                                     const char *directory, int output, struct tui_run **out);
 
 // Takes the probes out and ends the command, unless that has been done. The results stay.
 MUST_USE struct error *tui_run_end(struct tui_run *run);

@@ -47,7 +47,7 @@ static void search(struct binary *binary, const char *path, const char *text, bo
         function_find_containing(binary, text, MOST_FOUND - out->count, &functions);
     vector_each (function, &functions) {
         AUTO_FREE char *bare = name_of(function->symbol);
-        AUTO_FREE char *name = memory_format("%s%s", path ? "" : "kernel:", bare);
+        AUTO_FREE char *name = memory_format("%s%s", path ? "" : KERNEL_PREFIX, bare);
         if (!is_listed(out, name, path) && !is_padding(bare))
             vector_push(out, (struct found_function){TAKE(name), path ? memory_string(path) : NULL,
                                                      function->place});

@@ -16,7 +16,7 @@ struct decoder *decoder_new(const struct decoder_settings *settings, struct tabl
     *decoder = (struct decoder){.settings = *settings, .tables = tables, .sink = sink};
 
     bool is_new;
-    decoder->kernel = objects_get(&decoder->objects, "[kernel.kallsyms]", FILE_KERNEL, 0, &is_new);
+    decoder->kernel = objects_get(&decoder->objects, KERNEL_PATH, FILE_KERNEL, 0, &is_new);
     object_set_binary(decoder->kernel, settings->kernel);
     decoder->walker = walker_new(decoder);
     return decoder;

@@ -1,21 +1,12 @@
 #include "decode/replay.h"
 
 #include "base/memory.h"
+#include "binary/build_id.h"
 #include "binary/locator.h"
-
-static const char KERNEL_NAME[] = "[kernel.kallsyms]";
 
 static struct replay *replay_of(struct decoder_host *host)
 {
     return CONTAINER_OF(host, struct replay, host);
-}
-
-static char *hexadecimal(struct bytes id)
-{
-    char *text = NEW_ARRAY(char, 2 * id.size + 1);
-    for (size_t i = 0; i < id.size; i++)
-        snprintf(text + 2 * i, 3, "%02x", id.data[i]);
-    return text;
 }
 
 static const char *build_id_of(const struct replay *replay, const char *path)
@@ -26,14 +17,15 @@ static const char *build_id_of(const struct replay *replay, const char *path)
 void replay_add_build_id(struct replay *replay, const char *path, struct bytes id)
 {
     if (id.size && !build_id_of(replay, path))
-        map_put_pointer(&replay->build_ids, hash_bytes(path, strlen(path)), hexadecimal(id));
+        map_put_pointer(&replay->build_ids, hash_bytes(path, strlen(path)),
+                        memory_string(build_id_from_bytes(id).text));
 }
 
 static bool inspect(struct decoder_host *host, struct object *object,
                     const struct mapping_news *news)
 {
     if (!object->build_id && news->build_id.size) {
-        object->build_id = hexadecimal(news->build_id);
+        object->build_id = memory_string(build_id_from_bytes(news->build_id).text);
         object_changed(object);
     }
     return true;
@@ -74,11 +66,11 @@ static char *module_name(const char *path)
 static void map_kernel(struct decoder_host *host, const struct mapping_news *news)
 {
     struct replay *replay = replay_of(host);
-    if (strncmp(news->path, KERNEL_NAME, strlen(KERNEL_NAME)) == 0) {
+    if (strncmp(news->path, KERNEL_PATH, strlen(KERNEL_PATH)) == 0) {
         free(replay->anchor_name);
-        replay->anchor_name = memory_string(news->path + strlen(KERNEL_NAME));
+        replay->anchor_name = memory_string(news->path + strlen(KERNEL_PATH));
         replay->anchor_address = news->offset;
-        replay_add_build_id(replay, KERNEL_NAME, news->build_id);
+        replay_add_build_id(replay, KERNEL_PATH, news->build_id);
     } else if (news->path[0] == '[' || strstr(news->path, ".ko")) {
         AUTO_FREE char *name = module_name(news->path);
         decoder_add_module(replay->decoder, name, news->start, news->end);
@@ -91,7 +83,7 @@ void replay_need_kernel(struct replay *replay)
         return;
     replay->has_sought_kernel = true;
     struct kernel_identity identity = {.release = replay->tables->origin.kernel_release,
-                                       .build_id = build_id_of(replay, KERNEL_NAME)};
+                                       .build_id = build_id_of(replay, KERNEL_PATH)};
     if (replay->anchor_address && replay->anchor_name[0]) {
         identity.anchor_name = replay->anchor_name;
         identity.anchor_address = replay->anchor_address;

@@ -94,9 +94,7 @@ bool sample_parse(const struct perf_event_attr *attributes, struct bytes record,
 
     parse_variable_fields(attributes, &in, out);
 
-    out->weight = word_if(&in, has & PERF_SAMPLE_WEIGHT_TYPE);
-    if (has & PERF_SAMPLE_WEIGHT_STRUCT)
-        out->weight = (uint32_t)out->weight;
+    word_if(&in, has & PERF_SAMPLE_WEIGHT_TYPE);
     word_if(&in, has & PERF_SAMPLE_DATA_SRC);
     word_if(&in, has & PERF_SAMPLE_TRANSACTION);
     if (word_if(&in, has & PERF_SAMPLE_REGS_INTR))

@@ -15,7 +15,6 @@ struct sample {
     uint64_t time;
     uint64_t address;
     uint64_t period;
-    uint64_t weight;
     uint64_t cgroup;
     uint64_t page_size;
     int32_t pid;

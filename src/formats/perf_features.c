@@ -76,7 +76,7 @@ static void take_build_ids(struct replay *replay, struct cursor *in)
         int mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
         bool is_kernel = mode == PERF_RECORD_MISC_KERNEL && strstr(path, "vmlinux");
         if (mode < PERF_RECORD_MISC_GUEST_KERNEL)
-            replay_add_build_id(replay, is_kernel ? "[kernel.kallsyms]" : path, id);
+            replay_add_build_id(replay, is_kernel ? KERNEL_PATH : path, id);
     }
 }
 

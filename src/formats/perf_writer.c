@@ -97,7 +97,7 @@ static void write_mapping(struct perf_writer *writer, const struct event *event,
     put_u32(out, mapping->flags & MAPPING_SHARED ? MAP_SHARED : MAP_PRIVATE);
     put_padded(out, strcmp(path, "[anon]") == 0 ? "//anon" : path);
     record_close_at(out, start, thread, event->time);
-    if (is_code) {
+    if (is_code && file_has_offsets(&writer->tables->files.items[mapping->file])) {
         struct written_process *process = process_of(writer, event->thread);
         vector_push(&process->code, *mapping);
         map_deinit(&process->addresses);

@@ -8,7 +8,6 @@
 #define ATTRIBUTES_SIZE PERF_ATTR_SIZE_VER7 // perf 6.1 refuses any larger
 #define BUILD_ID_LIMIT 20
 #define BUILD_ID_HAS_SIZE (1 << 15)
-#define KERNEL_PATH "[kernel.kallsyms]"
 
 static void put_string(struct buffer *out, const char *text)
 {

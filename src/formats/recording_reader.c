@@ -115,7 +115,7 @@ static bool translate_span(const struct rows_reader *rows, struct event *event)
 // False if the event means nothing to this version.
 static bool limit_values(struct event *event)
 {
-    event->flags &= EVENT_MAJOR | EVENT_IN_KERNEL;
+    event->flags &= EVENT_KNOWN_FLAGS;
     if (event->cpu >= CPU_LIMIT)
         event_keep_only(event, event->present & ~(UINT64_C(1) << FIELD_CPU));
     if (event->type == EVENT_TASK)

@@ -260,7 +260,7 @@ static void read_origin_field(struct origin *origin, uint64_t tag, struct cursor
         origin->cpu_count = number <= CPU_LIMIT ? number : 0;
         break;
     case ORIGIN_PAGE_SIZE:
-        origin->page_size = number;
+        origin->page_size = number >= 4 * KIB && number <= GIB && powerof2(number) ? number : 0;
         break;
     case ORIGIN_CALL_GRAPH:
         origin->call_graph = number <= CALL_GRAPH_DWARF ? number : CALL_GRAPH_NONE;

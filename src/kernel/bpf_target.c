@@ -21,12 +21,11 @@ static struct target_rules rules_of(const struct target *target)
 {
     if (!target)
         return (struct target_rules){MATCH_THREADS, .ignored_pid = -1, .has_all_cpus = true};
-    bool has_family = target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES;
     struct target_rules rules = {
         .match = match_of(target),
         .ignored_pid = getpid(),
         .waits_for_exec = target->kind == TARGET_COMMAND,
-        .follows_children = has_family && !target->settings->skips_children,
+        .follows_children = target_follows_children(target),
         .has_all_cpus = target->has_all_cpus,
     };
     vector_each (cpu, &target->cpus) {

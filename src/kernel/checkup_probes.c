@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "kernel/features.h"
 #include "kernel/fentry.h"
+#include "kernel/function_graph.h"
 #include "kernel/perf_open.h"
 #include "kernel/tracefs.h"
 
@@ -67,11 +68,7 @@ struct error *checkup_function_graph(void)
 {
     AUTO_CLOSE int tracefs = -1;
     TRY(tracefs_open(&tracefs));
-    AUTO_FREE char *tracers = file_read_text("/proc/self/fd/%d/available_tracers", tracefs);
-    if (!tracers)
-        return error_from_errno("cannot read available_tracers in tracefs");
-    if (!strstr(tracers, "function_graph"))
-        return error_new("this kernel has no such tracer (CONFIG_FUNCTION_GRAPH_TRACER)");
+    TRY(function_graph_check_present(tracefs));
     AUTO_CLOSE int functions = openat(tracefs, "available_filter_functions", O_RDONLY | O_CLOEXEC);
     return functions < 0 ? error_from_errno("this kernel refuses to list what it can trace") : NULL;
 }

@@ -1,7 +1,6 @@
 #include "kernel/directory.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 
 #include "base/cleanup.h"
@@ -33,20 +32,4 @@ void directory_deinit(struct directory *directory)
     for (size_t i = 0; i < directory->count; i++)
         free(directory->items[i]);
     free(directory->items);
-}
-
-char *directory_read(int at, const char *path_format, ...)
-{
-    va_list arguments;
-    va_start(arguments, path_format);
-    AUTO_FREE char *path = memory_vformat(path_format, arguments);
-    va_end(arguments);
-    AUTO_CLOSE int fd = openat(at, path, O_RDONLY | O_CLOEXEC);
-    AUTO_FCLOSE FILE *file = fd < 0 ? NULL : fdopen(take_fd(&fd), "r");
-    if (!file)
-        return NULL;
-    AUTO_FREE char *text = NULL;
-    size_t capacity = 0;
-    errno = ENODATA;
-    return getdelim(&text, &capacity, '\0', file) < 0 ? NULL : TAKE(text);
 }

@@ -14,6 +14,3 @@ struct directory {
 struct directory directory_list(int at, const char *path_format, ...) PRINTF_LIKE(2, 3);
 const char *directory_name(const struct directory *directory, size_t index);
 void directory_deinit(struct directory *directory);
-
-// A file's text, for the caller to free. NULL, with errno set, if it is unreadable or empty.
-char *directory_read(int at, const char *path_format, ...) PRINTF_LIKE(2, 3);

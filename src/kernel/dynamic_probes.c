@@ -6,8 +6,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
-#include "kernel/directory.h"
 #include "kernel/tracefs.h"
 
 // Calls of one function that may be under way at once, on the whole machine.
@@ -47,7 +47,8 @@ static struct error *define(struct dynamic_probes *probes, const char *list, con
     AUTO_FREE char *definition = memory_format("%s:%s %s\n", type, name, place);
     AUTO_FREE char *removal = memory_format("-:%s\n", name);
     TRY(guardian_change(probes->guardian, list, GUARDIAN_APPEND, definition, removal));
-    AUTO_FREE char *text = directory_read(guardian_tracefs(probes->guardian), "events/%s/id", name);
+    AUTO_FREE char *text =
+        file_read_text_at(guardian_tracefs(probes->guardian), "events/%s/id", name);
     if (!text)
         return error_from_errno("cannot find the new probe");
     *id = strtoull(text, NULL, 10);

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/text.h"
-#include "kernel/directory.h"
 #include "kernel/event_terms.h"
 #include "kernel/generic_events.h"
 #include "kernel/vendor_events.h"
@@ -138,8 +138,8 @@ static struct error *add_tracepoints(struct lookup *lookup)
     vector_each (entry, &found) {
         AUTO_FREE char *path = memory_string(entry->name);
         path[strcspn(path, ":")] = '/';
-        AUTO_FREE char *id = directory_read(tracefs, "events/%s/id", path);
-        char *format = id ? directory_read(tracefs, "events/%s/format", path) : NULL;
+        AUTO_FREE char *id = file_read_text_at(tracefs, "events/%s/id", path);
+        char *format = id ? file_read_text_at(tracefs, "events/%s/format", path) : NULL;
         if (!format)
             return error_from_errno("cannot read the tracepoint '%s' in tracefs", entry->name);
         struct perf_event_attr attributes = {.type = PERF_TYPE_TRACEPOINT,

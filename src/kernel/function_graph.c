@@ -25,17 +25,12 @@ int function_graph_tracefs(const struct function_graph *graph)
     return guardian_tracefs(graph->guardian);
 }
 
-static char *read_setting(int tracefs, const char *path)
-{
-    return file_read_text("/proc/self/fd/%d/%s", tracefs, path);
-}
-
 // Sums a line of every CPU's statistics.
 static uint64_t count_events(int tracefs, const char *label)
 {
     uint64_t sum = 0;
     for (int cpu = 0; cpu < get_nprocs_conf(); cpu++) {
-        AUTO_FREE char *text = file_read_text("/proc/self/fd/%d/per_cpu/cpu%d/stats", tracefs, cpu);
+        AUTO_FREE char *text = file_read_text_at(tracefs, "per_cpu/cpu%d/stats", cpu);
         const char *line = text ? strstr(text, label) : NULL;
         sum += line ? strtoull(line + strlen(label), NULL, 10) : 0;
     }
@@ -49,9 +44,9 @@ uint64_t function_graph_lost(const struct function_graph *graph)
            count_events(tracefs, "\ndropped events:");
 }
 
-static struct error *check_present(int tracefs)
+struct error *function_graph_check_present(int tracefs)
 {
-    AUTO_FREE char *tracers = read_setting(tracefs, "available_tracers");
+    AUTO_FREE char *tracers = file_read_text_at(tracefs, "available_tracers");
     if (!tracers)
         return error_from_errno("cannot read tracefs's available_tracers");
     if (!strstr(tracers, "function_graph"))
@@ -77,14 +72,14 @@ static struct error *check_idle(int tracefs)
     // The guardian shares this lock, so it lasts until everything is put back.
     if (flock(tracefs, LOCK_EX | LOCK_NB) < 0)
         return error_new("the kernel's tracer is in use by another pfprof");
-    AUTO_FREE char *tracer = read_setting(tracefs, "current_tracer");
+    AUTO_FREE char *tracer = file_read_text_at(tracefs, "current_tracer");
     if (!tracer)
         return error_from_errno("cannot read tracefs's current_tracer");
     if (strcmp(tracer, "nop\n") != 0)
         return error_new("the kernel's tracer is in use: current_tracer is %.*s",
                          (int)strcspn(tracer, "\n"), tracer);
     for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
-        AUTO_FREE char *list = read_setting(tracefs, lists[i]);
+        AUTO_FREE char *list = file_read_text_at(tracefs, "%s", lists[i]);
         if (list && !is_empty_list(list))
             return error_new("the kernel's tracer is in use: %s is not empty", lists[i]);
     }
@@ -111,7 +106,7 @@ static const char *isolate_value(char *text)
 
 static struct error *set(struct function_graph *graph, const char *path, const char *value)
 {
-    AUTO_FREE char *text = read_setting(function_graph_tracefs(graph), path);
+    AUTO_FREE char *text = file_read_text_at(function_graph_tracefs(graph), "%s", path);
     if (!text)
         return error_from_errno("cannot read tracefs's %s", path);
     const char *old = isolate_value(text);
@@ -192,7 +187,7 @@ static struct error *take(struct function_graph *graph)
     AUTO_CLOSE int tracefs = openat(top, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (tracefs < 0)
         return error_from_errno("cannot open tracefs");
-    TRY(check_present(tracefs));
+    TRY(function_graph_check_present(tracefs));
     TRY(check_idle(tracefs));
     TRY(guardian_start(take_fd(&tracefs), &graph->guardian));
 
@@ -252,8 +247,7 @@ static struct error *keep_to(struct function_graph *graph, const struct target *
         TRY(set_ids(graph, "set_ftrace_notrace_pid", &(int){gettid()}, 1));
         return set_ids(graph, "set_ftrace_pid", NULL, 0);
     }
-    bool follows = target->kind != TARGET_THREADS && !target->settings->skips_children;
-    TRY(set_number(graph, "options/function-fork", follows));
+    TRY(set_number(graph, "options/function-fork", target_follows_children(target)));
     return set_ids(graph, "set_ftrace_pid", target->tids.items, target->tids.count);
 }
 

@@ -7,6 +7,9 @@
 
 struct function_graph;
 
+// Fails if the kernel has no such tracer, or has it turned off.
+MUST_USE struct error *function_graph_check_present(int tracefs);
+
 // Takes the tracer, and measures what it costs. Call it before starting threads.
 MUST_USE struct error *function_graph_new(struct function_graph **out);
 

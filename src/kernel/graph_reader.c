@@ -41,8 +41,7 @@ struct graph_reader {
 static struct error *read_layout(struct graph_reader *reader, int tracefs, const char *name,
                                  struct layout *out)
 {
-    AUTO_FREE char *text =
-        file_read_text("/proc/self/fd/%d/events/ftrace/%s/format", tracefs, name);
+    AUTO_FREE char *text = file_read_text_at(tracefs, "events/ftrace/%s/format", name);
     if (!text)
         return error_from_errno("cannot read the format of %s", name);
     struct tep_event *event = NULL;

@@ -77,8 +77,7 @@ struct error *opened_open(struct opened *opened, const struct perf_event_attr *a
     bool is_command = target->kind == TARGET_COMMAND;
     request.attributes.disabled = !options->leader;
     request.attributes.enable_on_exec = is_command && !options->leader && !options->is_delayed;
-    request.attributes.inherit =
-        (is_command || target->kind == TARGET_PROCESSES) && !target->settings->skips_children;
+    request.attributes.inherit = target_follows_children(target);
 
     if (options->leader) {
         vector_each (leader, &options->leader->instances)

@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "kernel/directory.h"
 
 char *pmu_read(const struct pmu *pmu, const char *folder, const char *name, const char *suffix)
 {
-    char *text = directory_read(AT_FDCWD, "%s/%s/%s%s", pmu->path, folder, name, suffix);
+    char *text = file_read_text("%s/%s/%s%s", pmu->path, folder, name, suffix);
     if (text)
         text[strcspn(text, "\n")] = '\0';
     return text;

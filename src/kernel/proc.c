@@ -23,6 +23,7 @@ enum {
     STAT_SYSTEM_TIME = 15,
     STAT_CHILDREN_USER_TIME = 16,
     STAT_CHILDREN_SYSTEM_TIME = 17,
+    STAT_START_TIME = 22,
     STAT_FIELD_COUNT,
 };
 
@@ -69,7 +70,7 @@ static void list_numbers(const char *path, struct id_list *out)
     closedir(directory);
 }
 
-void proc_list_processes(struct id_list *out)
+static void list_processes(struct id_list *out)
 {
     list_numbers("/proc", out);
 }
@@ -83,7 +84,7 @@ void proc_list_threads(int pid, struct id_list *out)
 void proc_list_owned(uid_t user, struct id_list *out)
 {
     AUTO_VECTOR struct id_list all = {0};
-    proc_list_processes(&all);
+    list_processes(&all);
     vector_each (pid, &all) {
         AUTO_FREE char *directory = memory_format("/proc/%d", *pid);
         struct stat status;
@@ -109,7 +110,7 @@ void proc_add_descendants(struct id_list *pids)
 {
     AUTO_VECTOR struct id_list all = {0};
     AUTO_DEINIT(map) struct map parents = {0};
-    proc_list_processes(&all);
+    list_processes(&all);
     vector_each (pid, &all) {
         AUTO_FREE char *directory = memory_format("/proc/%d", *pid);
         uint64_t fields[STAT_FIELD_COUNT];
@@ -146,6 +147,26 @@ int proc_tracer_of(int tid)
 {
     AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
     return status ? (int)labelled_number(status, "\nTracerPid:") : 0;
+}
+
+int proc_innermost_pid(int pid)
+{
+    AUTO_FREE char *status = file_read_text("/proc/%d/status", pid);
+    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+    if (!line)
+        return pid;
+    *strchrnul(line + 1, '\n') = '\0';
+    return (int)strtol(strrchr(line, '\t'), NULL, 10);
+}
+
+uint64_t proc_start_unix_time(int pid)
+{
+    AUTO_FREE char *directory = memory_format("/proc/%d", pid);
+    uint64_t fields[STAT_FIELD_COUNT];
+    if (!read_stat(directory, fields))
+        return 0;
+    uint64_t since_boot = fields[STAT_START_TIME] * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_REALTIME) - clock_elapsed(since_boot, clock_read(CLOCK_BOOTTIME));
 }
 
 bool proc_read_totals(int id, bool is_one_thread, struct totals *out)

@@ -33,7 +33,6 @@ struct proc_mapping {
 };
 
 // These append to `out`.
-void proc_list_processes(struct id_list *out);
 void proc_list_threads(int pid, struct id_list *out);
 
 // The processes of one user.
@@ -47,6 +46,12 @@ int proc_process_of(int tid);
 
 // The process that traces a thread; 0 if there is none.
 int proc_tracer_of(int tid);
+
+// The pid that a process knows itself by, in its own namespace.
+int proc_innermost_pid(int pid);
+
+// When a process started, on the wall clock, or 0 if it is gone.
+uint64_t proc_start_unix_time(int pid);
 
 // A process with the children that it has reaped, or else one thread alone. False if it is gone.
 bool proc_read_totals(int id, bool is_one_thread, struct totals *out);

@@ -1,7 +1,5 @@
 #include "kernel/target.h"
 
-#include <fcntl.h>
-#include <mntent.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -10,6 +8,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "kernel/cgroup.h"
 
 void target_settings_deinit(struct target_settings *settings)
 {
@@ -18,10 +17,15 @@ void target_settings_deinit(struct target_settings *settings)
     vector_deinit(&settings->cpus);
 }
 
+bool target_names_tasks(const struct target_settings *settings)
+{
+    return settings->pids.count || settings->tids.count || settings->user;
+}
+
 bool target_is_named(const struct target_settings *settings)
 {
-    return settings->pids.count || settings->tids.count || settings->cpus.count ||
-           settings->cgroup || settings->user || settings->is_system_wide;
+    return target_names_tasks(settings) || settings->cpus.count || settings->cgroup ||
+           settings->is_system_wide;
 }
 
 static struct error *choose_cpus(struct target *target)
@@ -41,36 +45,6 @@ static struct error *choose_cpus(struct target *target)
     }
     target->has_all_cpus = target->cpus.count == online.count;
     return NULL;
-}
-
-// Where perf events look for cgroups: a v1 hierarchy if one has claimed them, or else v2.
-static char *find_cgroup_root(void)
-{
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    char *root = NULL;
-    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
-        bool claims = strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, "perf_event");
-        if (claims || (!root && strcmp(mount->mnt_type, "cgroup2") == 0)) {
-            free(root);
-            root = memory_string(mount->mnt_dir);
-        }
-    }
-    if (mounts)
-        endmntent(mounts);
-    return root;
-}
-
-static struct error *open_cgroup(struct target *target)
-{
-    const char *name = target->settings->cgroup;
-    AUTO_FREE char *root = find_cgroup_root();
-    if (!root)
-        return error_new("cannot open cgroup %s: no cgroup file system is mounted", name);
-    AUTO_FREE char *path = strncmp(name, root, strlen(root)) == 0
-                               ? memory_string(name)
-                               : memory_format("%s/%s", root, name + (name[0] == '/'));
-    target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return target->cgroup_fd < 0 ? error_from_errno("cannot open cgroup %s", path) : NULL;
 }
 
 static struct error *add_owners(struct target *target, const struct id_list *ids, const char *what)
@@ -140,7 +114,7 @@ struct error *target_init(struct target *target, const struct target_settings *s
             vector_push(&target->tids, *tid);
     } else if (settings->cgroup) {
         target->kind = TARGET_CGROUP;
-        TRY(open_cgroup(target));
+        TRY(cgroup_open(settings->cgroup, &target->cgroup_fd));
     } else if (command_pid && !target_is_named(settings)) {
         target->kind = TARGET_COMMAND;
         vector_push(&target->tids, command_pid);

@@ -42,6 +42,9 @@ struct target {
 // Whether the settings name something, so that a command beside them only sets the run's length.
 bool target_is_named(const struct target_settings *settings);
 
+// Whether they name running tasks, and not CPUs or a cgroup.
+bool target_names_tasks(const struct target_settings *settings);
+
 // `command_pid` is 0 if there is no command. With no target at all, it is the whole machine.
 // `settings` must outlast the target, which needs target_deinit() even if this fails.
 MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
@@ -51,6 +54,13 @@ void target_deinit(struct target *target);
 static inline bool target_has_whole_cpus(const struct target *target)
 {
     return target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP;
+}
+
+// Whether the threads and processes that start later belong to it too.
+static inline bool target_follows_children(const struct target *target)
+{
+    return (target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES) &&
+           !target->settings->skips_children;
 }
 
 // Lists the threads of TARGET_PROCESSES afresh. True if any is new.

@@ -7,17 +7,15 @@
 #include "base/memory.h"
 
 // A function of the library, with its declared type.
-#define PFM(library, function) ((__typeof__(pfm_##function) *)dlsym(library, "pfm_" #function))
-
 // The library stays loaded, and initialises itself only once.
 static struct error *load(void **library)
 {
     *library = dlopen("libpfm.so.4", RTLD_LAZY);
     if (!*library)
         return error_new("cannot load libpfm4: %s", dlerror());
-    int result = PFM(*library, initialize)();
+    int result = LOOK_UP(*library, pfm_initialize)();
     if (result != PFM_SUCCESS)
-        return error_new("cannot start libpfm4: %s", PFM(*library, strerror)(result));
+        return error_new("cannot start libpfm4: %s", LOOK_UP(*library, pfm_strerror)(result));
     return NULL;
 }
 
@@ -32,7 +30,7 @@ bool vendor_event_find(const char *name, struct perf_event_attr *attributes)
     struct perf_event_attr found = {0};
     pfm_perf_encode_arg_t request = {.attr = &found, .size = sizeof request};
     int modes = PFM_PLM0 | PFM_PLM3;
-    if (PFM(library, get_os_event_encoding)(name, modes, PFM_OS_PERF_EVENT, &request) != 0)
+    if (LOOK_UP(library, pfm_get_os_event_encoding)(name, modes, PFM_OS_PERF_EVENT, &request) != 0)
         return false;
     attributes->type = found.type;
     attributes->config = found.config;
@@ -53,12 +51,13 @@ static void add(struct event_catalog *catalog, char *name, const char *descripti
 static void add_event(struct event_catalog *catalog, void *library, int index, const char *pmu)
 {
     pfm_event_info_t event = {.size = sizeof event};
-    if (PFM(library, get_event_info)(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
+    if (LOOK_UP(library, pfm_get_event_info)(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
         return;
     size_t before = catalog->count;
     for (int i = 0; i < event.nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
-        if (PFM(library, get_event_attr_info)(index, i, PFM_OS_PERF_EVENT, &mask) == PFM_SUCCESS &&
+        if (LOOK_UP(library, pfm_get_event_attr_info)(index, i, PFM_OS_PERF_EVENT, &mask) ==
+                PFM_SUCCESS &&
             mask.type == PFM_ATTR_UMASK)
             add(catalog, memory_format("%s::%s.%s", pmu, event.name, mask.name), mask.desc);
     }
@@ -72,10 +71,10 @@ struct error *vendor_events_list(struct event_catalog *catalog)
     TRY(load(&library));
     for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
         pfm_pmu_info_t pmu = {.size = sizeof pmu};
-        if (PFM(library, get_pmu_info)(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
+        if (LOOK_UP(library, pfm_get_pmu_info)(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
             pmu.type == PFM_PMU_TYPE_OS_GENERIC)
             continue;
-        for (int i = pmu.first_event; i != -1; i = PFM(library, get_event_next)(i))
+        for (int i = pmu.first_event; i != -1; i = LOOK_UP(library, pfm_get_event_next)(i))
             add_event(catalog, library, i, pmu.name);
     }
     return NULL;

@@ -83,6 +83,7 @@ enum event_flag {
     EVENT_MAJOR = 1 << 0,
     EVENT_IN_KERNEL = 1 << 1, // the thread was running kernel code. Of totals: BPF filtered
     EVENT_OUTLIVED = 1 << 2,  // of the final totals: the command left processes running
+    EVENT_KNOWN_FLAGS = EVENT_MAJOR | EVENT_IN_KERNEL | EVENT_OUTLIVED,
 };
 
 #define EVENT_FIELDS(FIELD)                                                                      \

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "binary/binary.h"
+#include "binary/build_id.h"
 
 // Colliding keys are one chance in 2^64 for a pair, and would only merge two names.
 static uint64_t key_of(const char *path, uint64_t identity)
@@ -70,13 +71,11 @@ void object_set_binary(struct object *object, struct binary *binary)
 {
     object->binary = binary;
     object_changed(object);
-    struct bytes id = binary ? binary_build_id(binary) : (struct bytes){0};
-    if (id.size == 0)
+    struct build_id id = build_id_from_bytes(binary ? binary_build_id(binary) : (struct bytes){0});
+    if (!id.text[0])
         return;
     free(object->build_id);
-    object->build_id = NEW_ARRAY(char, 2 * id.size + 1);
-    for (size_t i = 0; i < id.size; i++)
-        snprintf(object->build_id + 2 * i, 3, "%02x", id.data[i]);
+    object->build_id = memory_string(id.text);
 }
 
 // A file that was rewritten in place keeps its identity, so its versions take the next free ones.

@@ -10,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/intern.h"
+#include "base/macros.h"
 #include "base/strings.h"
 #include "model/origin.h"
 #include "model/span.h"
@@ -22,6 +23,8 @@ typedef uint32_t mapping_id;
 typedef uint32_t source_id;
 
 // The numbers are in recordings: add to the end.
+#define KERNEL_PATH "[kernel.kallsyms]" // as perf names it
+
 enum file_kind {
     FILE_UNKNOWN,
     FILE_REGULAR,
@@ -164,3 +167,19 @@ static inline bool file_has_offsets(const struct file *file)
 
 // The section that holds `offset`, or NULL.
 const struct section *file_section_at(const struct file *file, uint64_t offset);
+
+// Whether page faults were recorded as such, even if none came.
+static inline bool tables_have_faults(const struct tables *tables)
+{
+    vector_each (source, &tables->sources) {
+        if (source->is_faults)
+            return true;
+    }
+    return false;
+}
+
+// Of the recorded machine, or the usual one if that is not known.
+static inline uint64_t tables_page_size(const struct tables *tables)
+{
+    return tables->origin.page_size ? tables->origin.page_size : 4 * KIB;
+}

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "binary/demangle.h"
 #include "binary/dwarf_lines.h"
+#include "binary/function_names.h"
 #include "views/source_files.h"
 
 static const char *keep(struct annotation *annotation, const char *text)
@@ -38,7 +39,7 @@ static const char *choose_prefix(struct annotation *annotation,
                                  const struct annotation_subject *subject)
 {
     if (subject->is_kernel)
-        return keep_format(annotation, "kernel:%s", subject->name);
+        return keep_format(annotation, KERNEL_PREFIX "%s", subject->name);
     AUTO_FREE char *name = memory_format("%.*s", (int)strcspn(subject->name, "@"), subject->name);
     bool is_named = false;
     struct binary_symbol symbol;

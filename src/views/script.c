@@ -1,7 +1,9 @@
 #include "views/script.h"
 
+#include "analysis/names.h"
 #include "base/text.h"
 #include "views/json/json.h"
+#include "views/text/report.h"
 #include "views/text/script_tracepoint.h"
 
 #define BLOCK_SIZE (64 * KIB)
@@ -29,7 +31,7 @@ static void start(struct script *script)
     const struct script_settings *settings = script->settings;
     if (!script->has_started && script->text.out &&
         (settings->has_header || settings->has_only_header))
-        script_write_header(script);
+        report_print_header(script->tables, script->text.out);
     script->has_started = true;
 }
 
@@ -38,9 +40,22 @@ static struct error *flush(struct script_stream *stream, size_t least)
     return stream->lines.count >= least ? lines_flush(&stream->lines, stream->out) : NULL;
 }
 
+static bool is_in_wanted_code(const struct script *script, const struct event *event)
+{
+    const struct script_settings *settings = script->settings;
+    struct tables *tables = script->tables;
+    frame_id leaf = tables->stacks.items[event->stack].frame;
+    return (!settings->dsos ||
+            filter_list_has_file(settings->dsos, tables, tables->frames.items[leaf].file)) &&
+           (!settings->symbols ||
+            filter_list_has(settings->symbols, tables_string(tables, names_frame(tables, leaf))));
+}
+
 static void write_sample(struct script *script, const struct event *event)
 {
     tables_name_frames(script->tables);
+    if (!window_holds(&script->settings->window, event) || !is_in_wanted_code(script, event))
+        return;
     const struct script_source *source = &script->sources.items[event->source];
     const char *trace = NULL;
     if (source->tracepoint && (script->json.out || (source->layout.fields & SCRIPT_TRACE)))

@@ -3,11 +3,15 @@
 
 #include "analysis/filter.h"
 #include "analysis/ledger.h"
+#include "analysis/time_ranges.h"
 #include "views/lines.h"
 #include "views/text/script_fields.h"
 
 struct script_settings {
     struct script_fields fields;
+    struct window window;
+    const char *dsos; // these two are lists, for a sample's innermost frame to be in
+    const char *symbols;
     uint64_t max_stack; // 0 for no limit
     bool has_header;
     bool has_only_header;
@@ -59,7 +63,6 @@ void script_deinit(struct script *script);
 MUST_USE struct error *script_finish(struct script *script);
 
 // For the writers. `trace` is a tracepoint's fields, or NULL.
-void script_write_header(struct script *script);
 void script_write_prefix(struct script *script, const struct event *event, uint32_t fields,
                          bool is_aligned);
 void script_write_sample(struct script *script, const struct event *event, const char *trace);

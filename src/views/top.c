@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "analysis/counts.h"
 #include "base/text.h"
 #include "views/text/table.h"
 
@@ -77,12 +78,6 @@ const char *top_subject(const struct recent *recent)
                                     : recent->tables->sources.items[recent->source].name;
 }
 
-static bool counts_cpu_time(const struct source *source)
-{
-    const struct perf_event_attr *attributes = (const void *)source->attributes.data;
-    return attributes->type == PERF_TYPE_SOFTWARE && attributes->config <= PERF_COUNT_SW_TASK_CLOCK;
-}
-
 char *top_headline(const struct recent *recent)
 {
     const struct amount *total = &recent->total;
@@ -90,7 +85,7 @@ char *top_headline(const struct recent *recent)
         return memory_format("%s faults/s, %s major, %.1f%% of one thread's time",
                              period_rate(recent, total).text, major_rate(recent, total).text,
                              units_percent(recent_rate(recent, total->time), SECOND));
-    if (counts_cpu_time(&recent->tables->sources.items[recent->source]))
+    if (count_is_clock((const void *)recent->tables->sources.items[recent->source].attributes.data))
         return memory_format("%s samples/s, %.1f%% of one CPU", sample_rate(recent, total).text,
                              units_percent(recent_rate(recent, total->period), SECOND));
     return memory_format("%s samples/s, %s events/s", sample_rate(recent, total).text,

@@ -118,3 +118,36 @@ def test_hostile_names_stay_text(pfprof, command, variable):
 
     faults = parse_lines(run.text("trace", "--json"))
     assert any(HOSTILE[:-1] in f"{fault.comm} {fault.file}" for fault in faults)
+
+
+def test_the_next_command_names_the_recording_whatever_it_is_called(pfprof):
+    name = HOSTILE + "\\"
+    line = pfprof.run("kinds", "cow", flags=["-o", name]).screen.splitlines()[-1]
+    assert pfprof.execute("bash", "-c", line.removeprefix("Next: ")).stdout
+
+
+@pytest.mark.parametrize("json_path", ["pfprof.data", "./pfprof.data"])
+def test_the_json_may_not_take_the_recordings_place(pfprof, json_path):
+    pfprof.run("true")
+    before = (pfprof.folder / "pfprof.data").read_bytes()
+    assert "both" in complaint(pfprof, "run", f"--json={json_path}", "--", "true", status=125)
+    assert (pfprof.folder / "pfprof.data").read_bytes() == before
+
+
+@pytest.mark.parametrize("flags", [["-u", "root"], ["--no-inherit"], ["-a"]], ids=" ".join)
+@pytest.mark.parametrize("reader", [["trace"], ["check", "--max-faults", "1"]], ids=" ".join)
+def test_a_recording_takes_no_target(pfprof, reader, flags):
+    assert flags[0] in complaint(pfprof, *reader, "-i", "pfprof.data", *flags, status=2)
+
+
+def test_samples_of_faults_are_neither_timed_nor_hidden(pfprof):
+    pfprof("record", "-e", "page-faults", "-c", "1", "--", "true")
+    assert "pfprof report" in complaint(pfprof, "trace", "-i", "pfprof.data", status=0)
+    summary = pfprof.json("summary", "--stdio")
+    assert summary["samples"] and summary["faults"]["hidden"] is None
+
+
+def test_a_pipe_is_read_only_on_request(pfprof):
+    piped = "pfprof run -q -o - -- true | pfprof summary"
+    assert "-i -" in pfprof.execute("sh", "-c", piped, status=1).stderr
+    assert "page faults" in pfprof.execute("sh", "-c", piped + " -i -").stdout

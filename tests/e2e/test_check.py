@@ -218,6 +218,12 @@ def test_a_daemon_that_outlives_the_command(as_user):
         assert process.wait() == 3
 
 
+def test_a_recording_keeps_that_a_daemon_outlived_it(as_user):
+    with as_user.start("pfprof", "run", "--", "budget", "daemon") as process:
+        assert process.wait() == 0
+    assert "outlived" in doubts(as_user, *GENEROUS)
+
+
 def test_attaching(as_user):
     with as_user.start("budget", "serve", stdin=subprocess.PIPE,
                        env={"PFPROF_MARKS": "1"}) as server:

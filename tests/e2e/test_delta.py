@@ -243,3 +243,22 @@ def test_an_ambiguous_name_lists_its_candidates(pfprof):
 
 def test_an_unknown_name(pfprof):
     assert "no_such_function" in refusal(pfprof, "--function", "no_such_function")
+
+
+def test_one_pass_has_no_confidence_interval(pfprof):
+    result = delta(pfprof, ["--function", "plain"], "passes", "plain", 1)
+    (span,) = result.spans
+    assert span["count"] == 1 and span["mean_ns"] == span["median_ns"]
+    assert span["mean_low_ns"] is span["mean_high_ns"] is None
+    assert "confidence" not in result.stderr
+
+
+def test_readers_of_faults_say_that_it_holds_passes(pfprof):
+    delta(pfprof, ["--function", "plain"], "passes", "plain", 3)
+    assert pfprof.json("summary", "-i", RECORDING, "--kind", "swap")["spans"][0]["count"] == 0
+    assert "perfetto" in pfprof("export", "-i", RECORDING, "-f", "folded").stderr
+    assert not pfprof("export", "-i", RECORDING, "-f", "perfetto").stderr
+
+
+def test_a_counter_that_could_only_read_zero_is_refused(as_user):
+    assert "always read 0" in refusal(as_user, "--function", "plain", "-e", "context-switches:u")

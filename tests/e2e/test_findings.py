@@ -112,7 +112,8 @@ def test_a_sparse_region_is_left_alone(pfprof):
 
 @pytest.mark.parametrize("command", [["true"], ["ls"], ["/usr/bin/python3", "-c", "pass"]])
 def test_a_healthy_program_has_nothing_to_fix(as_each, command):
-    as_each.execute(*command)  # into the page cache
-    run = as_each.run(*command)
+    # A run that had to read the disk was cold, and that is rightly a finding.
+    runs = (as_each.run(*command) for _ in range(10))
+    run = next(run for run in runs if not run.summary["totals"]["bytes_read"])
     assert run.summary["findings"] == []
     assert "nothing to fix" in run.screen and "Profiling added" not in run.screen

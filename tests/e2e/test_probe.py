@@ -198,6 +198,26 @@ def test_a_recorded_command_runs_again_in_its_directory(as_each, faults):
         assert "a b' && pfprof delta --function write_pages -- ./storm 1" in screen.text("-J")
 
 
+def test_a_search_runs_nothing_that_a_recording_names(pfprof):
+    pfprof.execute("cp", pfprof.bin / "storm", ".")
+    pfprof.run("./storm", 1, 1000, 0)
+    # The program's loader, as it is named in the file, becomes one that leaves a trace.
+    pfprof.write("spy.c", '#include <stdio.h>\nint main(void) { return !fopen("ran", "w"); }')
+    pfprof.execute("cc", "-static", "spy.c", "-o", "spy")
+    program = pfprof.folder / "storm"
+    program.write_bytes(re.sub(rb"/lib\w*/ld-linux[^\0]*", lambda found: b"spy".ljust(
+        len(found[0]), b"\0"), program.read_bytes(), count=1))
+    with terminal(pfprof) as screen:
+        screen.run("pfprof", "annotate", "write_pages")
+        screen.wait_for("write_pages in storm")
+        screen.press("p")
+        screen.wait_for("No spans yet")
+        screen.press("/")
+        screen.type("posix_memalign")
+        screen.wait_for("posix_memalign +in libc")
+    assert not (pfprof.folder / "ran").exists()
+
+
 def test_a_recorded_process_is_attached_to_while_it_lives(as_each):
     with terminal(as_each) as screen:
         with as_each.start("storm", 1, 10**12, 0, stdout=subprocess.DEVNULL) as storm:

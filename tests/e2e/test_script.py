@@ -79,3 +79,13 @@ def test_other_records_are_shown_on_request(mixed):
 ])
 def test_what_is_refused_is_named(pfprof, flags, cause):
     assert cause in only_line(pfprof("script", *flags, status=2).stderr)
+
+
+def test_times_binaries_and_functions_are_chosen_as_by_perf(as_root):
+    record_with_perf(as_root, "-e", "cpu-clock", "--sample-cpu")
+    everything, _ = both_scripts(as_root, "-F", "cpu,time")
+    cpu, time = re.findall(r"\[0*(\d+)\] +([\d.]+):", everything)[10]
+    for flags in [["--time", f"{time},"], ["--time", "50%/2"], ["-C", cpu], ["--dsos", "busy"],
+                  ["-S", "main"]]:
+        ours, theirs = both_scripts(as_root, "-F", "cpu,time,ip", *flags)
+        assert ours and ours == theirs, flags

@@ -84,7 +84,7 @@ def test_repeats_status_and_appending(pfprof):
 
 @pytest.mark.parametrize("flags, cause", [
     (["-e", "fualts"], "faults"), (["--topdown"], "--topdown"), (["-A"], "-A"),
-    (["-I10", "-r2"], "-r"), (["-o", "no/folder"], "no/folder"),
+    (["-u", "0", "-A"], "-A"), (["-I10", "-r2"], "-r"), (["-o", "no/folder"], "no/folder"),
 ])
 def test_bad_input_is_named_and_runs_nothing(pfprof, flags, cause):
     result = pfprof("stat", *flags, "echo", "ran", status=125)

@@ -80,3 +80,14 @@ def test_systemd_accepts_the_unit(pfprof):
     unit = (CONTRIB / "systemd/pfprof.service").read_text()
     path = pfprof.write("pfprof.service", unit.replace("=pfprof run", f"={pfprof.bin}/pfprof run"))
     assert not pfprof.execute("systemd-analyze", "verify", "--man=no", path).stderr
+
+
+def test_a_restart_keeps_as_many_old_files_as_a_run_would(pfprof):
+    unit = (CONTRIB / "systemd/pfprof.service").read_text().replace("\\\n", " ")
+    (line,) = [line for line in unit.splitlines() if line.startswith("ExecStartPre=")]
+    names = [f"faults.data.2020010{day}T000000.000Z" for day in range(1, 6)]
+    for name in [*names, "notes"]:
+        pfprof.write(name, "")
+    line = line.removeprefix("ExecStartPre=").replace("/var/lib/pfprof", ".")
+    pfprof.execute(*shlex.split(line.replace("${KEEP}", "3")))
+    assert sorted(path.name for path in pfprof.folder.iterdir()) == [*names[2:], "notes"]

@@ -52,7 +52,7 @@ def test_fuzzer_finds_nothing(target, tmp_path):
     assert "DONE" in fuzz(target, tmp_path, *length, corpus)
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
+@pytest.mark.parametrize("case", CASES, ids=[f"{case.parent.name}/{case.name}" for case in CASES])
 def test_past_finding(case, tmp_path):
     seeds.syntax(tmp_path)
     assert "Executed" in fuzz(case.parent.name, tmp_path, case)

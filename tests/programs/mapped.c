@@ -150,7 +150,8 @@ static FRAME void stores_to_memory(void)
     struct region region = region_anonymous("memory", 256, 0);
     struct mapped file = {open(PATH, O_RDWR), region.start};
     pthread_t thread;
-    require(file.fd >= 0 && pthread_create(&thread, NULL, compact, &file) == 0, "pthread_create");
+    require(file.fd >= 0, "open");
+    require(pthread_create(&thread, NULL, compact, &file) == 0, "pthread_create");
     store(&file, UINT64_MAX, 1000);
     file.is_done = true;
     pthread_join(thread, NULL);

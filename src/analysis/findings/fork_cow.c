@@ -138,7 +138,7 @@ static void take_fault(struct fork_cow *self, const struct event *fault)
     suspects_add(&site->suspects, (stack_id)fault->stack, 1, event_cost(fault));
     site->child_faults += relative->is_child;
     if (is_shared(self, relative, fault->address))
-        site->bytes_unshared += MAX(fault->page_size, page_book_page_size(&self->book));
+        site->bytes_unshared += MAX(fault->page_size, tables_page_size(self->book.tables));
 }
 
 static struct error *take(struct sink *sink, const struct event *event)
@@ -182,7 +182,7 @@ static struct finding describe(const struct fork_site *site, const struct summar
     }
     finding_add_line(&finding, "writes", "%s in the parent and %s in children, after %s fork%s",
                      units_count(parent_faults).text, units_count(site->child_faults).text,
-                     units_count(site->forks).text, site->forks == 1 ? "" : "s");
+                     units_count(site->forks).text, units_plural(site->forks));
     finding_add_number(&finding, "forks", site->forks);
     finding_add_number(&finding, "parent_faults", parent_faults);
     finding_add_number(&finding, "child_faults", site->child_faults);

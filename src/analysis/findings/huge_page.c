@@ -62,7 +62,7 @@ static void take_small_page(struct huge_page *self, const struct event *fault)
     struct page_book *book = &self->book;
     const struct mapping *mapping = &book->tables->mappings.items[fault->mapping];
     if (mapping->end - mapping->start < LARGE_REGION ||
-        page_book_page_size(book) != HUGE_PAGE_SIZE / BLOCK_PAGES)
+        tables_page_size(book->tables) != HUGE_PAGE_SIZE / BLOCK_PAGES)
         return;
 
     // A page's later faults are re-faults, which have a better cure.

@@ -50,15 +50,9 @@ static inline int32_t page_book_pid(const struct page_book *book, uint64_t threa
     return book->tables->threads.items[thread].pid;
 }
 
-static inline uint64_t page_book_page_size(const struct page_book *book)
-{
-    uint64_t size = book->tables->origin.page_size;
-    return size ? size : 4096;
-}
-
 static inline uint64_t page_book_page(const struct page_book *book, uint64_t address)
 {
-    return address >> __builtin_ctzll(page_book_page_size(book));
+    return address >> __builtin_ctzll(tables_page_size(book->tables));
 }
 
 static inline bool page_bits_has(const struct page_bits *bits, uint64_t page)

@@ -85,7 +85,7 @@ static void take_fault(struct refault *self, const struct event *fault)
     file_id file = book->tables->mappings.items[fault->mapping].file;
     if (book->tables->files.items[file].kind != FILE_ANONYMOUS)
         return;
-    uint64_t size = MAX(fault->page_size, page_book_page_size(book));
+    uint64_t size = MAX(fault->page_size, tables_page_size(book->tables));
     uint64_t address = fault->address & ~(size - 1);
     struct block *block = page_book_open(book, page_book_pid(book, fault->thread), address);
     if (!block)
@@ -202,7 +202,7 @@ static void add_releaser(struct finding *finding, const struct releaser *release
     finding->cause_verb = "released by";
     finding->cause_stack = releaser->stack;
     finding_add_line(finding, "released", "%s in %s call%s", units_bytes(releaser->bytes).text,
-                     units_count(releaser->calls).text, releaser->calls == 1 ? "" : "s");
+                     units_count(releaser->calls).text, units_plural(releaser->calls));
     finding_add_number(finding, "release_calls", releaser->calls);
     finding_add_number(finding, "bytes_released", releaser->bytes);
 }

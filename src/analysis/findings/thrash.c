@@ -66,7 +66,7 @@ static void conclude_file(const struct thrash *thrash, file_id id, const struct 
     const struct event *totals = &summary->ledger.totals;
     bool has_bytes = event_has(totals, FIELD_BYTES_READ);
     if (rereads < LEAST_REREADS ||
-        (has_bytes && totals->bytes_read < rereads * file_pages_page_size(thrash->tables) / 2))
+        (has_bytes && totals->bytes_read < rereads * tables_page_size(thrash->tables) / 2))
         return;
 
     struct finding finding =

@@ -24,6 +24,13 @@ static bool is_page_faults(const struct event_spec *event)
            event->attributes.config == PERF_COUNT_SW_PAGE_FAULTS;
 }
 
+static bool is_only_in_kernel(const struct event_spec *event)
+{
+    return event->attributes.type == PERF_TYPE_SOFTWARE &&
+           (event->attributes.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+            event->attributes.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
 static struct error *add(const char *text, const struct target *target, struct event_list *out)
 {
     AUTO_DEINIT(event_list) struct event_list parsed = {0};
@@ -36,6 +43,11 @@ static struct error *add(const char *text, const struct target *target, struct e
         if (out->count && is_page_faults(event))
             continue;
         TRY(error_context(event_fit(event, target), "cannot count %s", event->name));
+        if (is_only_in_kernel(event) && event->attributes.exclude_kernel)
+            return error_new(
+                "%s would always read 0: it is counted in kernel mode, which takes root. "
+                "Time off the CPU is measured without it",
+                event->name);
         vector_push(out, *event);
         *event = (struct event_spec){0};
     }

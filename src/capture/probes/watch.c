@@ -265,8 +265,7 @@ struct watch *watch_new(const struct watch_settings *settings)
     bool is_command = target->kind == TARGET_COMMAND;
     struct watch *watch = NEW(struct watch);
     *watch = (struct watch){{handle_stop}, *settings};
-    watch->follows_children =
-        (is_command || target->kind == TARGET_PROCESSES) && !target->settings->skips_children;
+    watch->follows_children = target_follows_children(target);
     watch->is_holding = (is_command || watch->follows_children) && !settings->avoids_ptrace;
     settings->child->on_stop = &watch->on_stop;
 

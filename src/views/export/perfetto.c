@@ -4,6 +4,7 @@
 #include "analysis/names.h"
 #include "views/export.h"
 #include "views/json/json.h"
+#include "views/json/members.h"
 #include "views/lines.h"
 
 #define BLOCK_SIZE (64 * KIB)
@@ -120,11 +121,8 @@ static void write_fault(struct timeline *timeline, const struct event *event)
     add_number(timeline, ",\"args\":{\"count\":", fault.count);
     lines_add(&timeline->lines, fault.flags & EVENT_MAJOR ? ",\"major\":true" : ",\"major\":false");
     add_function(timeline, event);
-    if (fault_has(&fault, FIELD_ADDRESS)) {
-        lines_add(&timeline->lines, ",\"address\":\"");
-        lines_add_hex(&timeline->lines, fault.address);
-        lines_add(&timeline->lines, "\"");
-    }
+    if (fault_has(&fault, FIELD_ADDRESS))
+        members_add_address(&timeline->lines, ",\"address\":", fault.address, true);
     if (fault.mapping)
         add_name(timeline, ",\"mapping\":", tables->files.items[fault_file(&fault, tables)].path);
     uint64_t offset;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <zlib.h>
 
+#include "analysis/counts.h"
 #include "analysis/names.h"
 #include "base/text.h"
 #include "model/fault_kind.h"
@@ -203,8 +204,7 @@ static int64_t write_measures(struct pprof *pprof, const struct tally_series *se
         int64_t time = write_measure(pprof, "time", "nanoseconds");
         return weighs_count || !series->total.timed ? count : time;
     }
-    bool is_clock = strncmp(series->name, "cpu-clock", strlen("cpu-clock")) == 0 ||
-                    strncmp(series->name, "task-clock", strlen("task-clock")) == 0;
+    bool is_clock = count_name_is_clock(series->name);
     AUTO_FREE char *samples = memory_format("%s_samples", series->name);
     write_measure(pprof, samples, "count");
     return write_measure(pprof, series->name, is_clock ? "nanoseconds" : "count");

@@ -4,6 +4,7 @@
 
 #include "analysis/weight.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "views/html/flame.h"
 
 // Between them, these keep a page under 10 MB.
@@ -65,15 +66,6 @@ static struct roster enrol(point_list *points, uint32_t *field(struct point *), 
     return roster;
 }
 
-// The least of 1, 2, 5, 10, 20 and so on that is above `value`.
-static uint64_t round_above(uint64_t value)
-{
-    uint64_t power = 1;
-    while (power <= value / 10)
-        power *= 10;
-    return power * (value < power ? 1 : value < 2 * power ? 2 : value < 5 * power ? 5 : 10);
-}
-
 static void cells_add(struct cells *cells, uint32_t slot, const struct point *point, uint32_t item)
 {
     struct cell key = {slot, point->kind, point->file, item};
@@ -102,7 +94,7 @@ static uint32_t bin_of(const struct point *point)
 static bool sum_up(struct digest *digest, const point_list *points, uint64_t length, uint32_t slots)
 {
     clear_cells(digest);
-    digest->slot_time = round_above(length / slots);
+    digest->slot_time = units_round_above(length / slots);
     digest->slot_count = (uint32_t)((length - 1) / digest->slot_time + 1);
     vector_each (point, points) {
         uint32_t slot = (uint32_t)((point->start - digest->begin) / digest->slot_time);

@@ -3,6 +3,7 @@
 #include "analysis/names.h"
 #include "model/fault_kind.h"
 #include "views/json/json.h"
+#include "views/json/stack.h"
 
 static void write_limits(struct json *json, const struct budget *budget,
                          const struct ruling *ruling)
@@ -40,11 +41,7 @@ static void write_offender(struct json *json, struct tables *tables,
     json_measure(json, "tid", (uint64_t)thread->tid, thread->tid > 0);
     json_string(json, "comm", tables_string(tables, thread->comm));
     json_string(json, "mapping", offender->file ? tables_string(tables, path) : NULL);
-    json_open_array(json, "stack");
-    const struct stack *stacks = tables->stacks.items;
-    for (stack_id stack = offender->stack; !stack_is_root(stack); stack = stacks[stack].parent)
-        json_string(json, NULL, tables_string(tables, names_frame(tables, stacks[stack].frame)));
-    json_close_array(json);
+    json_stack(json, "stack", tables, offender->stack);
     json_close_object(json);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/names.h"
 #include "views/fault_writer.h"
 #include "views/json/json.h"
+#include "views/json/members.h"
 
 static const char *const stack_states[STACK_ROOT_COUNT] = {
     [STACK_WHOLE] = "complete",
@@ -8,18 +9,6 @@ static const char *const stack_states[STACK_ROOT_COUNT] = {
     [STACK_DROPPED] = "dropped",
     [STACK_LEAF_ONLY] = "leaf_only",
 };
-
-static const char *thread_members(struct fault_writer *writer, thread_id id)
-{
-    char **text = vector_slot(&writer->threads, id);
-    if (!*text) {
-        const struct thread *thread = &writer->tables->threads.items[id];
-        AUTO_FREE char *comm = json_quote(tables_string(writer->tables, thread->comm));
-        *text = memory_format(",\"pid\":%d,\"tid\":%d,\"comm\":%s", thread->pid, thread->tid,
-                              thread->comm ? comm : "null");
-    }
-    return *text;
-}
 
 static const char *quoted_file(struct fault_writer *writer, file_id file)
 {
@@ -37,17 +26,6 @@ static const char *quoted_frame(struct fault_writer *writer, frame_id frame)
     return *text;
 }
 
-// `lead` is all that comes before the value.
-static inline void add_measure(struct lines *lines, const char *lead, uint64_t value,
-                               bool is_measured)
-{
-    lines_add(lines, lead);
-    if (is_measured)
-        lines_add_decimal(lines, value);
-    else
-        lines_add(lines, "null");
-}
-
 // For words of our own, which need no escapes. Null for NULL.
 static inline void add_word(struct lines *lines, const char *lead, const char *word)
 {
@@ -62,14 +40,8 @@ static inline void add_word(struct lines *lines, const char *lead, const char *w
 static void add_memory(struct fault_writer *writer, const struct fault *fault)
 {
     struct lines *lines = &writer->lines;
-    if (fault_has(fault, FIELD_ADDRESS)) {
-        lines_add(lines, ",\"address\":\"");
-        lines_add_hex(lines, fault->address);
-        lines_add(lines, "\"");
-    } else {
-        lines_add(lines, ",\"address\":null");
-    }
-    add_measure(lines, ",\"page_size\":", fault->page_size, fault->page_size);
+    members_add_address(lines, ",\"address\":", fault->address, fault_has(fault, FIELD_ADDRESS));
+    members_add_measure(lines, ",\"page_size\":", fault->page_size, fault->page_size);
 
     uint64_t offset;
     bool has_offset = fault_offset(fault, writer->tables, &offset);
@@ -78,7 +50,7 @@ static void add_memory(struct fault_writer *writer, const struct fault *fault)
     lines_add(lines, fault->mapping ? name : "null");
     lines_add(lines, ",\"file\":");
     lines_add(lines, has_offset ? name : "null");
-    add_measure(lines, ",\"offset\":", offset, has_offset);
+    members_add_measure(lines, ",\"offset\":", offset, has_offset);
 }
 
 const char *fault_stack_state(const struct tables *tables, stack_id stack)
@@ -104,18 +76,21 @@ void fault_open_json(struct fault_writer *writer, const struct fault *fault, boo
     const struct origin *origin = &writer->tables->origin;
     struct lines *lines = &writer->lines;
     uint64_t time = clock_elapsed(origin->start_time, fault->start);
-    add_measure(lines, "{\"time_ns\":", writer->style.has_clock_times ? fault->start : time, true);
-    add_measure(lines, ",\"unix_time_ns\":", origin->start_unix_time + time,
-                origin->start_unix_time);
-    lines_add(lines, thread_members(writer, fault->thread));
+    members_add_measure(lines, "{\"time_ns\":", writer->style.has_clock_times ? fault->start : time,
+                        true);
+    members_add_measure(lines, ",\"unix_time_ns\":", origin->start_unix_time + time,
+                        origin->start_unix_time);
+    lines_add(lines, members_of_thread(&writer->threads, writer->tables, fault->thread));
     add_word(lines, ",\"kind\":", is_sample ? NULL : fault_kinds[fault->kind].name);
     lines_add(lines, fault->flags & EVENT_MAJOR ? ",\"major\":true" : ",\"major\":false");
     lines_add(lines,
               fault->flags & EVENT_IN_KERNEL ? ",\"in_kernel\":true" : ",\"in_kernel\":false");
-    add_measure(lines, ",\"count\":", fault->count, true);
-    add_measure(lines, ",\"duration_ns\":", fault->duration, fault_has(fault, FIELD_DURATION));
-    add_measure(lines, ",\"blocked_ns\":", fault->blocked, fault_has(fault, FIELD_BLOCKED));
-    add_measure(lines, ",\"preempted_ns\":", fault->preempted, fault_has(fault, FIELD_PREEMPTED));
+    members_add_measure(lines, ",\"count\":", fault->count, true);
+    members_add_measure(lines, ",\"duration_ns\":", fault->duration,
+                        fault_has(fault, FIELD_DURATION));
+    members_add_measure(lines, ",\"blocked_ns\":", fault->blocked, fault_has(fault, FIELD_BLOCKED));
+    members_add_measure(lines, ",\"preempted_ns\":", fault->preempted,
+                        fault_has(fault, FIELD_PREEMPTED));
     add_word(lines, ",\"waited_for\":",
              fault_has(fault, FIELD_WAIT) ? wait_causes[fault->wait].name : NULL);
     add_memory(writer, fault);

@@ -1,16 +1,6 @@
 #include "views/json/findings.h"
 
-#include "analysis/names.h"
-
-static void write_stack(struct json *json, const char *key, struct tables *tables, stack_id stack)
-{
-    json_open_array(json, key);
-    for (; !stack_is_root(stack); stack = tables->stacks.items[stack].parent) {
-        string_id name = names_frame(tables, tables->stacks.items[stack].frame);
-        json_string(json, NULL, tables_string(tables, name));
-    }
-    json_close_array(json);
-}
+#include "views/json/stack.h"
 
 static void write_finding(struct json *json, struct tables *tables, const struct finding *finding)
 {
@@ -19,9 +9,9 @@ static void write_finding(struct json *json, struct tables *tables, const struct
     json_string(json, "subject", finding->subject);
     json_number(json, "faults", finding->faults);
     json_number(json, "time_ns", finding->time);
-    write_stack(json, "stack", tables, finding->stack);
+    json_stack(json, "stack", tables, finding->stack);
     if (finding->cause_verb)
-        write_stack(json, "cause_stack", tables, finding->cause_stack);
+        json_stack(json, "cause_stack", tables, finding->cause_stack);
     else
         json_string(json, "cause_stack", NULL);
     vector_each (fact, &finding->facts) {

@@ -4,44 +4,13 @@
 #include "analysis/names.h"
 #include "model/lines.h"
 #include "views/json/json.h"
-
-// `lead` is all that comes before the value.
-static void add_number(struct lines *lines, const char *lead, uint64_t value, bool is_measured)
-{
-    lines_add(lines, lead);
-    if (is_measured)
-        lines_add_decimal(lines, value);
-    else
-        lines_add(lines, "null");
-}
-
-static void add_address(struct lines *lines, const char *lead, uint64_t value, bool is_measured)
-{
-    lines_add(lines, lead);
-    lines_add(lines, is_measured ? "\"" : "null");
-    if (is_measured) {
-        lines_add_hex(lines, value);
-        lines_add(lines, "\"");
-    }
-}
+#include "views/json/members.h"
 
 static void add_string(struct lines *lines, const char *lead, const char *text)
 {
     AUTO_FREE char *quoted = text ? json_quote(text) : NULL;
     lines_add(lines, lead);
     lines_add(lines, quoted ? quoted : "null");
-}
-
-static const char *thread_members(struct script *script, thread_id id)
-{
-    char **text = vector_slot(&script->json.comms, id);
-    if (!*text) {
-        const struct thread *thread = &script->tables->threads.items[id];
-        AUTO_FREE char *comm = json_quote(tables_string(script->tables, thread->comm));
-        *text = memory_format(",\"pid\":%d,\"tid\":%d,\"comm\":%s", thread->pid, thread->tid,
-                              thread->comm ? comm : "null");
-    }
-    return *text;
 }
 
 // The frame's functions, innermost first, each ended by a newline.
@@ -86,13 +55,14 @@ void script_write_json(struct script *script, const struct event *event, const c
     struct lines *lines = &script->json.lines;
     lines_add(lines, "{\"event\":");
     lines_add(lines, script->sources.items[event->source].quoted_name);
-    add_number(lines, ",\"time_ns\":", event_start(event), event_has(event, FIELD_TIME));
-    lines_add(lines, thread_members(script, event->thread));
-    add_number(lines, ",\"cpu\":", event->cpu, event_has(event, FIELD_CPU));
-    add_number(lines, ",\"period\":", event_period(event), true);
-    add_number(lines, ",\"duration_ns\":", event->duration, event_has(event, FIELD_DURATION));
-    add_address(lines, ",\"ip\":", event->ip, event_has(event, FIELD_IP));
-    add_address(lines, ",\"address\":", event->address, event_has(event, FIELD_ADDRESS));
+    members_add_measure(lines, ",\"time_ns\":", event_start(event), event_has(event, FIELD_TIME));
+    lines_add(lines, members_of_thread(&script->json.comms, script->tables, event->thread));
+    members_add_measure(lines, ",\"cpu\":", event->cpu, event_has(event, FIELD_CPU));
+    members_add_measure(lines, ",\"period\":", event_period(event), true);
+    members_add_measure(lines, ",\"duration_ns\":", event->duration,
+                        event_has(event, FIELD_DURATION));
+    members_add_address(lines, ",\"ip\":", event->ip, event_has(event, FIELD_IP));
+    members_add_address(lines, ",\"address\":", event->address, event_has(event, FIELD_ADDRESS));
     add_string(lines, ",\"trace\":", trace);
     lines_add(lines, ",\"stack\":[");
     add_stack(script, event->stack);

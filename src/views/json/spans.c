@@ -12,8 +12,10 @@ static void write_durations(struct json *json, const struct distribution *durati
     json_signed(json, "max_ns", durations->max, has_passes);
     json_signed(json, "total_ns", durations->total, true);
     json_signed(json, "mean_ns", llround(figures->mean), has_passes);
-    json_signed(json, "mean_low_ns", llround(floor(figures->mean - figures->margin)), has_passes);
-    json_signed(json, "mean_high_ns", llround(ceil(figures->mean + figures->margin)), has_passes);
+    json_signed(json, "mean_low_ns", llround(floor(figures->mean - figures->margin)),
+                figures->has_margin);
+    json_signed(json, "mean_high_ns", llround(ceil(figures->mean + figures->margin)),
+                figures->has_margin);
     json_number(json, "mean_outliers", figures->outliers);
     json_bool(json, "below_noise", figures->is_below_noise);
 }

@@ -129,7 +129,8 @@ static void write_code(struct json *json, const struct summary *summary)
 static void write_faults(struct json *json, const struct summary *summary)
 {
     uint64_t hidden;
-    bool has_totals = ledger_hidden(&summary->ledger, &hidden);
+    bool has_totals =
+        ledger_hidden(&summary->ledger, &hidden) && tables_have_faults(summary->tables);
     json_open_object(json, "faults");
     write_faults_weight(json, &summary->faults.total);
     json_measure(json, "hidden", hidden, has_totals);

@@ -11,11 +11,6 @@ enum {
     NAME_WIDTH = 92,
 };
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void print_limits(const struct budget *budget, const struct ruling *ruling, FILE *out)
 {
     AUTO_DEINIT(table) struct table table = {0};
@@ -54,7 +49,7 @@ static void print_offender(struct tables *tables, const struct offender *offende
 {
     const struct weight *weight = &offender->weight;
     fprintf(out, "\n%s %s fault%s", units_count(weight->period).text,
-            fault_kinds[offender->kind].name, plural(weight->period));
+            fault_kinds[offender->kind].name, units_plural(weight->period));
     if (weight->timed)
         fprintf(out, ", %s", units_duration(weight->time).text);
     if (weight->timed > 1)
@@ -81,8 +76,8 @@ static void print_offenders(struct tables *tables, const struct ruling *ruling, 
     }
     if (count > most)
         fprintf(out, "\n%s more fault%s came from %s more stack%s; --offenders shows more.\n",
-                units_count(unshown).text, plural(unshown), units_count(count - most).text,
-                plural(count - most));
+                units_count(unshown).text, units_plural(unshown), units_count(count - most).text,
+                units_plural(count - most));
 }
 
 void check_print(const struct budget *budget, const struct ruling *ruling, size_t most_offenders,
@@ -91,10 +86,11 @@ void check_print(const struct budget *budget, const struct ruling *ruling, size_
     print_limits(budget, ruling, out);
     print_offenders(budget->tables, ruling, most_offenders, out);
     fputc('\n', out);
-    if (ruling->hidden_least && ruling->outcome != OUTCOME_PASSED)
+    if (ruling->hidden_least && ruling->outcome != OUTCOME_PASSED &&
+        tables_have_faults(budget->tables))
         fprintf(out, "%s%s hidden fault%s, with no stack: from exec, MAP_POPULATE or mlock%s.\n",
                 ruling->hidden_least < ruling->hidden_most ? "At least " : "",
-                units_count(ruling->hidden_least).text, plural(ruling->hidden_least),
+                units_count(ruling->hidden_least).text, units_plural(ruling->hidden_least),
                 budget->tables->origin.sees_kernel ? "" : ", or in a call such as read()");
     fprintf(out, "check %s%s\n", outcome_name(ruling->outcome),
             !ruling->doubts.count               ? ""

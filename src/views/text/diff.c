@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/text/table.h"
-#include "views/text/verdict.h"
 
 enum {
     CHANGE_ROWS = 6,

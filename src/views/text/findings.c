@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/lines.h"
-#include "views/text/verdict.h"
+#include "views/text/table.h"
 
 #define LABEL_WIDTH 13
 #define TEXT_WIDTH ((size_t)SUMMARY_WIDTH - LABEL_WIDTH - 4)

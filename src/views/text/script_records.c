@@ -1,4 +1,4 @@
-// What `script` prints besides samples: the header, and tasks, mappings and losses.
+// What `script` prints besides samples: tasks, mappings and losses.
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -13,39 +13,6 @@ PRINTF_LIKE(2, 3) static void add_line(struct script *script, const char *format
     AUTO_FREE char *text = text_escape(raw);
     lines_add(&script->text.lines, text);
     lines_add(&script->text.lines, "\n");
-}
-
-static void add_fact(struct script *script, const char *name, const char *value)
-{
-    if (value)
-        add_line(script, "# %s : %s", name, value);
-}
-
-void script_write_header(struct script *script)
-{
-    const struct origin *origin = &script->tables->origin;
-    add_line(script, "# ========");
-    time_t start = (time_t)(origin->start_unix_time / SECOND);
-    char date[32];
-    if (start && ctime_r(&start, date))
-        add_line(script, "# captured on    : %.24s", date);
-    add_fact(script, "hostname", origin->host);
-    add_fact(script, "os release", origin->kernel_release);
-    add_fact(script, "arch", origin->machine);
-    if (origin->cpu_count)
-        add_line(script, "# nrcpus online : %" PRIu64, origin->cpu_count);
-
-    AUTO_VECTOR struct lines command = {0};
-    vector_each (word, &origin->arguments) {
-        lines_add(&command, *word);
-        lines_add(&command, " ");
-    }
-    if (command.count)
-        add_line(script, "# cmdline : %.*s", (int)command.count, command.items);
-    vector_each (source, &script->tables->sources)
-        add_line(script, "# event : name = %s", source->name);
-    add_line(script, "# ========");
-    add_line(script, "#");
 }
 
 static void add_task(struct script *script, const struct event *event)

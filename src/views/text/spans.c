@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/counts.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/text/table.h"
@@ -11,30 +12,9 @@
 #define BAR "########################################"
 #define BAR_WIDTH (sizeof(BAR) - 1)
 
-static struct figure with_sign(int64_t value, struct figure (*format)(uint64_t))
-{
-    if (value >= 0)
-        return format((uint64_t)value);
-    struct figure figure;
-    snprintf(figure.text, sizeof(figure.text), "-%.30s", format(-(uint64_t)value).text);
-    return figure;
-}
-
-static struct figure duration_of(int64_t nanoseconds)
-{
-    return with_sign(nanoseconds, units_duration);
-}
-
 static struct figure duration_or_none(uint64_t nanoseconds)
 {
     return nanoseconds ? units_duration(nanoseconds) : (struct figure){"none"};
-}
-
-static void print_part(struct table *table, FILE *out)
-{
-    table_fit(table, SUMMARY_WIDTH);
-    fputc('\n', out);
-    table_print(table, out);
 }
 
 static void print_heading(const struct span *span, const struct span_tally *tally, FILE *out)
@@ -60,15 +40,18 @@ static const char *why_no_pass(const struct summary *summary, const struct span_
 static void print_mean(const struct span_figures *figures, FILE *out)
 {
     if (figures->is_below_noise)
-        fprintf(out, "One pass is below the probes' noise of %s, so go by the mean.\n",
-                duration_of(figures->noise).text);
+        fprintf(out, "One pass is below the probes' noise of %s, so %s.\n",
+                units_signed_duration(figures->noise).text,
+                figures->has_margin ? "go by the mean" : "it takes more of them");
+    if (!figures->has_margin)
+        return;
     fprintf(out, "%s %s +- %s, at 95%% confidence",
             figures->is_below_noise ? "Calibrated mean" : "Mean",
-            duration_of(llround(figures->mean)).text,
-            duration_of(llround(ceil(figures->margin))).text);
+            units_signed_duration(llround(figures->mean)).text,
+            units_signed_duration(llround(ceil(figures->margin))).text);
     if (figures->outliers)
         fprintf(out, ", without %s outlier%s", units_count(figures->outliers).text,
-                figures->outliers == 1 ? "" : "s");
+                units_plural(figures->outliers));
     fputs(".\n", out);
 }
 
@@ -80,9 +63,9 @@ static void add_measure(struct table *table, const char *name, const struct dist
                        frequencies_quantile(&sorted, 0.99), values->max, values->total};
     table_cell(table, "%s", name);
     for (size_t i = 0; i < ARRAY_LENGTH(cells); i++)
-        table_cell(table, "%s", values->count ? with_sign(cells[i], format).text : "-");
+        table_cell(table, "%s", values->count ? units_signed(cells[i], format).text : "-");
     table_cell(table, "%s",
-               costs->count ? with_sign(distribution_median(costs), format).text : "-");
+               costs->count ? units_signed(distribution_median(costs), format).text : "-");
 }
 
 static void print_measures(const struct span *span, const struct span_tally *tally, FILE *out)
@@ -96,8 +79,8 @@ static void print_measures(const struct span *span, const struct span_tally *tal
     add_measure(&table, "time", &tally->durations, &tally->costs, units_duration);
     for (size_t i = 0; i < span->counters.count; i++)
         add_measure(&table, span->counters.items[i], &tally->counters[i], &tally->counter_costs[i],
-                    units_count);
-    print_part(&table, out);
+                    count_name_is_clock(span->counters.items[i]) ? units_duration : units_count);
+    table_print_part(&table, out);
 
     if (tally->blocked || tally->preempted)
         fprintf(out, "Of that time, %s off the CPU: %s blocked and %s preempted.\n",
@@ -122,12 +105,13 @@ static void print_histogram(const struct span_figures *figures, FILE *out)
         most = MAX(most, figures->bins[i].count);
     for (size_t i = 0; i < figures->bin_count; i++) {
         const struct span_bin *bin = &figures->bins[i];
-        table_cell(&table, "%s", duration_of(bin->from).text);
-        table_cell(&table, "%s", duration_of(bin->to - (i + 1 == figures->bin_count)).text);
+        table_cell(&table, "%s", units_signed_duration(bin->from).text);
+        table_cell(&table, "%s",
+                   units_signed_duration(bin->to - (i + 1 == figures->bin_count)).text);
         table_cell(&table, "%s", units_count(bin->count).text);
         table_cell(&table, "%.*s", (int)((bin->count * BAR_WIDTH + most - 1) / most), BAR);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
 }
 
 static void print_slowest(const struct span_tally *tally, FILE *out)
@@ -140,14 +124,14 @@ static void print_slowest(const struct span_tally *tally, FILE *out)
     for (size_t i = 0; i < tally->slowest_count; i++) {
         const struct span_pass *pass = &tally->slowest[i];
         uint64_t off_cpu = pass->blocked + pass->preempted;
-        table_cell(&table, "%s", duration_of(pass->duration).text);
+        table_cell(&table, "%s", units_signed_duration(pass->duration).text);
         table_cell(&table, "%s", units_duration(pass->start).text);
         table_cell(&table, "%s", tally->has_waits ? duration_or_none(off_cpu).text : "-");
         table_cell(&table, "%s",
-                   pass->has_faults ? with_sign(pass->faults, units_count).text : "-");
+                   pass->has_faults ? units_signed(pass->faults, units_count).text : "-");
         table_cell(&table, "%s/%d", pass->comm, pass->tid);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
 }
 
 static void print_span(const struct summary *summary, span_id id, FILE *out)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/sparkline.h"
+#include "views/terminal.h"
 
 enum {
     THREAD_ROWS = 3,
@@ -23,7 +24,7 @@ static void print_line(struct tables *tables, const struct stall_line *line, uin
     fprintf(out, "%s%*s  %8s  |", name, (int)(NAME_WIDTH - text_width(name)), "",
             units_duration(line->time).text);
     for (size_t i = 0; i < STALL_COLUMNS; i++)
-        fputs(sparkline_bar((double)line->columns[i] / (double)tallest, sparkline_has_utf8()), out);
+        fputs(sparkline_bar((double)line->columns[i] / (double)tallest, terminal_has_utf8()), out);
     fputs("|\n", out);
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/text/findings.h"
+#include "views/text/next_step.h"
 #include "views/text/spans.h"
 #include "views/text/stalls.h"
 #include "views/text/table.h"
@@ -32,13 +33,6 @@ static const struct layout layouts[FINDINGS_SHOWN + 1] = {
 // What names are shortened to, before a table is fitted to the screen.
 #define CODE_WIDTH ((size_t)40)
 #define FILE_WIDTH 20
-
-static void print_part(struct table *table, FILE *out)
-{
-    table_fit(table, SUMMARY_WIDTH);
-    fputc('\n', out);
-    table_print(table, out);
-}
 
 static void add_share_cell(struct table *table, const struct weight *part,
                            const struct weight *whole)
@@ -112,7 +106,7 @@ static void print_kinds(const struct summary *summary, FILE *out)
         }
         table_end_row(&table);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
     if (!summary->has_waits)
         return;
     fprintf(out, "Of that time, %s running and %s blocked.",
@@ -160,7 +154,7 @@ static void print_memory(const struct summary *summary, const struct layout *lay
         add_fault_and_major_cells(&table, summary, &rest);
         table_end_row(&table);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
 }
 
 static void add_code_cell(struct table *table, const struct tables *tables,
@@ -191,7 +185,7 @@ static void print_code(const struct summary *summary, const struct layout *layou
         add_fault_and_major_cells(&table, summary, &rest);
         table_end_row(&table);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
 }
 
 static void add_place_cell(struct table *table, const struct tables *tables,
@@ -240,7 +234,7 @@ static void print_slowest(const struct summary *summary, const struct layout *la
         add_place_cell(&table, tables, fault);
         add_code_cell(&table, tables, &code);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
 }
 
 static void print_sources(const struct summary *summary, FILE *out)
@@ -257,7 +251,7 @@ static void print_sources(const struct summary *summary, FILE *out)
         table_cell(&table, "%s", units_count(total->samples).text);
         table_cell(&table, "%s", units_count(total->period).text);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
 }
 
 // The periods of different events do not add up, so this shows the first event alone.
@@ -289,7 +283,7 @@ static void print_sampled_code(const struct summary *summary, FILE *out)
         table_cell(&table, "%s", units_count(rest.samples).text);
         table_end_row(&table);
     }
-    print_part(&table, out);
+    table_print_part(&table, out);
 }
 
 void summary_print(const struct summary *summary, const char *path, FILE *out)
@@ -314,6 +308,6 @@ void summary_print(const struct summary *summary, const char *path, FILE *out)
         print_slowest(summary, layout, out);
     if (path) {
         fputc('\n', out);
-        verdict_print_next(summary, path, out);
+        next_step_print(summary, path, out);
     }
 }

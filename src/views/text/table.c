@@ -81,3 +81,10 @@ void table_deinit(struct table *table)
     vector_deinit(&table->cells);
     vector_deinit(&table->columns);
 }
+
+void table_print_part(struct table *table, FILE *out)
+{
+    table_fit(table, SUMMARY_WIDTH);
+    fputc('\n', out);
+    table_print(table, out);
+}

@@ -6,6 +6,8 @@
 #include "base/macros.h"
 #include "base/vector.h"
 
+#define SUMMARY_WIDTH 100
+
 enum column_style {
     COLUMN_NUMBER, // to the right
     COLUMN_NAME,   // to the left; loses its end if the table is too wide
@@ -32,4 +34,8 @@ void table_end_row(struct table *table);
 void table_fit(struct table *table, size_t width);
 
 void table_print(const struct table *table, FILE *out);
+
+// As one part of a summary: after a blank line, and fitted to SUMMARY_WIDTH.
+void table_print_part(struct table *table, FILE *out);
+
 void table_deinit(struct table *table);

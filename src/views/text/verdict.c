@@ -6,6 +6,7 @@
 #include "analysis/ranking.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "views/text/table.h"
 
 #define FILE_NAME_WIDTH 24
 
@@ -35,11 +36,6 @@ static const struct {
     [FAULT_FAILED] = {"failures", "to fail"},
 };
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 // Whether `part` is at least a twentieth of `whole`.
 static bool matters(uint64_t part, uint64_t whole)
 {
@@ -48,10 +44,8 @@ static bool matters(uint64_t part, uint64_t whole)
 
 static bool is_about_faults(const struct summary *summary)
 {
-    bool has_fault_source = false;
-    vector_each (source, &summary->tables->sources)
-        has_fault_source |= source->is_faults;
-    return summary->faults.total.samples || (has_fault_source && !summary->samples);
+    return summary->faults.total.samples ||
+           (tables_have_faults(summary->tables) && !summary->samples);
 }
 
 static void print_totals(const struct summary *summary, FILE *out)
@@ -63,9 +57,11 @@ static void print_totals(const struct summary *summary, FILE *out)
     if (faults->timed)
         fprintf(out, "%s in ", units_duration(faults->time).text);
     if (is_about_faults(summary))
-        fprintf(out, "%s page fault%s", units_count(faults->period).text, plural(faults->period));
+        fprintf(out, "%s page fault%s", units_count(faults->period).text,
+                units_plural(faults->period));
     else
-        fprintf(out, "%s sample%s", units_count(summary->samples).text, plural(summary->samples));
+        fprintf(out, "%s sample%s", units_count(summary->samples).text,
+                units_plural(summary->samples));
     if (faults->timed && wall)
         fprintf(out, " (%s%s)", units_share(faults->time, wall).text,
                 faults->time > wall ? ", summed" : "");
@@ -82,7 +78,7 @@ static void print_main_kind(const struct summary *summary, const struct ranked *
 {
     uint64_t count = kind->weight.period;
     fprintf(out, "Mostly %s: %s fault%s took %s %s", stories[kind->id].cause,
-            units_count(count).text, plural(count), units_duration(kind->weight.time).text,
+            units_count(count).text, units_plural(count), units_duration(kind->weight.time).text,
             stories[kind->id].purpose);
 
     AUTO_VECTOR struct ranking files = ranking_of_files(summary, kind->id);
@@ -206,7 +202,7 @@ static void print_caveats(const struct summary *summary, FILE *out)
         fputs("The recording is incomplete: these figures cover only what could be read.\n", out);
     if (lost)
         fprintf(out, "The kernel dropped %s record%s, so these figures may be too low.\n",
-                units_count(lost).text, plural(lost));
+                units_count(lost).text, units_plural(lost));
     if (is_about_faults(summary)) {
         print_escape(summary, out);
         print_unseen_faults(summary, out);
@@ -224,7 +220,7 @@ void verdict_print(const struct summary *summary, FILE *out)
     size_t spans = summary->tables->spans.count;
     if (spans && !summary->samples) {
         fprintf(out, "%s wall   %zu span%s\n", units_duration(summary_wall_time(summary)).text,
-                spans, plural(spans));
+                spans, units_plural(spans));
         print_caveats(summary, out);
         return;
     }
@@ -242,56 +238,4 @@ void verdict_print(const struct summary *summary, FILE *out)
     if (faults->timed && !summary->ledger.totals.filtered && !findings_rank(summary)->count)
         fputs("Found nothing to fix: no known cause of needless faults took much time.\n", out);
     print_caveats(summary, out);
-}
-
-static void print_shell_word(const char *word, FILE *out)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789+,-./:=@_";
-    AUTO_FREE char *escaped = text_escape(word);
-    bool has_escapes = strcmp(escaped, word) != 0;
-    if (!word[strspn(word, plain)]) {
-        fputs(word, out);
-        return;
-    }
-    fputs(has_escapes ? "$'" : "'", out);
-    for (const char *at = escaped; *at; at++) {
-        if (*at == '\'')
-            fputs(has_escapes ? "\\x27" : "'\\''", out);
-        else
-            fputc(*at, out);
-    }
-    fputc('\'', out);
-}
-
-// The name of the file that the first finding is about, if it was read from the disk.
-static const char *file_to_map(const struct summary *summary)
-{
-    const finding_list *findings = findings_rank(summary);
-    const char *id = findings->count ? findings->items[0].id : "";
-    bool was_read = strcmp(id, "cold-file") == 0 || strcmp(id, "thrash") == 0;
-    bool fits = was_read && strlen(findings->items[0].subject) <= SUMMARY_WIDTH / 2;
-    return fits ? findings->items[0].subject : NULL;
-}
-
-void verdict_print_next(const struct summary *summary, const char *path, FILE *out)
-{
-    AUTO_VECTOR struct ranking kinds = ranking_of_kinds(summary);
-    const struct ranked *top = kinds.count ? &kinds.items[0] : NULL;
-    fputs("Next: pfprof ", out);
-    const char *cold_file = file_to_map(summary);
-    if (cold_file) {
-        fputs("report --file ", out);
-        print_shell_word(cold_file, out);
-        fputs(" --map", out);
-    } else if (top && top->id == FAULT_FILE_READ) {
-        fputs("trace --pf maj", out);
-    } else if (top && top->weight.time > summary->faults.total.time / 2) {
-        fprintf(out, "report --sort symbol --kind %s", fault_kinds[top->id].name);
-    } else {
-        fputs("report --sort symbol", out);
-    }
-    fputs(" -i ", out); // even for the default: without it, trace watches the whole machine
-    print_shell_word(path, out);
-    fputc('\n', out);
 }

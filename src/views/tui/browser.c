@@ -160,7 +160,7 @@ static void next_grouping(struct view *view)
     struct browser *browser = browser_of(view);
     const struct source *source = browser->outline.report.source;
     struct scope scope = browser->scope;
-    scope.grouping = (scope.grouping + 1) % GROUPING_COUNT;
+    scope.grouping = (scope.grouping + 1) % BROWSER_GROUPING_COUNT;
     if (scope.grouping == GROUP_BY_FILE && !(source && source->is_faults))
         scope.grouping = GROUP_BY_THREAD;
     if (scope.grouping == GROUP_AS_ASKED && scope_first(browser->input).grouping != GROUP_AS_ASKED)

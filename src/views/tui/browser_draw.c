@@ -6,8 +6,8 @@
 #include "analysis/names.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "views/shell_words.h"
 #include "views/text/report.h"
-#include "views/tui/shell_words.h"
 
 #define WIDE_SCREEN 110
 #define FIGURES_WIDTH 50 // at most, with a marker and a note such as " (inlined)"
@@ -132,9 +132,10 @@ void browser_draw_header(struct view *view, struct pen *pen)
     AUTO_FREE char *reason = browser->input->parent && !report->has_parents && report->total.samples
                                  ? report_explain_no_parent(report, browser->input->parent)
                                  : memory_string("No samples to show here");
-    for (size_t at = 0; at < strlen(reason); at += browser->screen_width) {
+    AUTO_FREE char *text = text_escape(reason);
+    for (const char *at = text; *at; at += text_line_size(at, browser->screen_width)) {
         pen_next_line(pen);
-        pen_print(pen, STYLE_WARNING, "%.*s", (int)browser->screen_width, reason + at);
+        pen_print(pen, STYLE_WARNING, "%.*s", (int)text_line_size(at, browser->screen_width), at);
     }
 }
 

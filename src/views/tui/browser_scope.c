@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "views/tui/shell_words.h"
+#include "views/shell_words.h"
 
 static const struct {
     const char *name;
     const char *keys;
-} groupings[GROUPING_COUNT] = {
+} groupings[BROWSER_GROUPING_COUNT] = {
     [GROUP_BY_FUNCTION] = {"function", "comm,dso,symbol"},
     [GROUP_BY_BINARY] = {"binary", "dso"},
     [GROUP_BY_FILE] = {"file touched", "file"},
@@ -47,7 +47,7 @@ struct error *browser_profile_order(const struct sort_order *wanted, struct sort
     return NULL;
 }
 
-static struct sort_order order_of(enum grouping grouping, const struct browser_input *input)
+static struct sort_order order_of(enum browser_grouping grouping, const struct browser_input *input)
 {
     if (grouping == GROUP_AS_ASKED)
         return *input->order;
@@ -74,7 +74,8 @@ struct scope scope_first(const struct browser_input *input)
     struct scope scope = {.omits_children = input->settings->omits_children};
     if (!profile_total(input->profile, 0).samples)
         scope.source = scope_next_source(input, 0);
-    for (enum grouping grouping = GROUP_BY_FUNCTION; grouping < GROUPING_COUNT; grouping++) {
+    for (enum browser_grouping grouping = GROUP_BY_FUNCTION; grouping < BROWSER_GROUPING_COUNT;
+         grouping++) {
         struct sort_order order = order_of(grouping, input);
         if (memcmp(&order, input->order, sizeof(order)) == 0)
             scope.grouping = grouping;

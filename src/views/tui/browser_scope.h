@@ -3,20 +3,20 @@
 
 #include "views/tui/browser.h"
 
-enum grouping {
+enum browser_grouping {
     GROUP_AS_ASKED, // by the command line's --sort
     GROUP_BY_FUNCTION,
     GROUP_BY_BINARY,
     GROUP_BY_FILE,
     GROUP_BY_KIND,
     GROUP_BY_THREAD,
-    GROUPING_COUNT,
+    BROWSER_GROUPING_COUNT,
 };
 
 // A plain value: to narrow a scope, copy it and change the copy.
 struct scope {
     source_id source;
-    enum grouping grouping;
+    enum browser_grouping grouping;
     bool omits_children;
     struct report_zoom zooms[REPORT_ZOOM_LIMIT];
     label slice; // the function that samples must be under; 0 for the command line's choice

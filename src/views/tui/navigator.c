@@ -249,18 +249,20 @@ static size_t draw_bottom(struct navigator *navigator)
     const char *text = is_confirming ? navigator->prompt.question : navigator->message;
     AUTO_FREE char *message = text_escape(text ? text : "");
     size_t most_lines = is_confirming ? screen_height(screen) : screen_height(screen) / 3;
-    size_t width = screen_width(screen), length = strlen(message);
-    size_t lines = MIN(MAX((length + width - 1) / width, 1), MAX(most_lines, 1));
+    size_t width = screen_width(screen), lines = 0;
+    for (const char *at = message; *at; at += text_line_size(at, width))
+        lines++;
+    lines = MAX(MIN(lines, most_lines), 1);
     struct pen pen = screen_line(screen, screen_height(screen) - lines, false);
     if (is_typing) {
         pen_print(&pen, STYLE_STRONG, "%s", navigator->prompt.question);
         pen_print(&pen, STYLE_PLAIN, "%s", navigator->prompt.text);
         pen_print(&pen, STYLE_TITLE, " ");
-    } else if (!length) {
+    } else if (!*message) {
         draw_hints(current(navigator), &pen);
     }
-    for (size_t at = 0; !is_typing && at < length; at += width) {
-        pen_print(&pen, STYLE_WARNING, "%.*s", (int)width, message + at);
+    for (const char *at = message; !is_typing && *at; at += text_line_size(at, width)) {
+        pen_print(&pen, STYLE_WARNING, "%.*s", (int)text_line_size(at, width), at);
         pen_next_line(&pen);
     }
     return lines;

@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "binary/function_names.h"
 #include "views/tui/code_view.h"
 #include "views/tui/span_list.h"
 #include "views/tui/span_pane.h"
 
-#define KERNEL "kernel:"
 #define COLUMNS "%-6s %13s %10s %9s %9s  "
 
 struct probe_view {
@@ -186,7 +186,7 @@ static void search(struct view *view, const char *text)
 
 static void ask_for_search(struct view *view)
 {
-    navigator_ask(view, "Search functions (" KERNEL "TEXT for the kernel's): ", search);
+    navigator_ask(view, "Search functions (" KERNEL_PREFIX "TEXT for the kernel's): ", search);
 }
 
 static void pause_or_resume(struct view *view)
@@ -218,7 +218,7 @@ static void remove_selected(struct view *view)
 
 static void annotate_function(struct view *view, const struct found_function *function)
 {
-    const char *name = function->name + (function->path ? 0 : strlen(KERNEL));
+    const char *name = function->name + (function->path ? 0 : strlen(KERNEL_PREFIX));
     code_view_open(view,
                    &(struct function_key){name, function->path ? function->path : "[kernel]",
                                           .start = function->start, .is_kernel = !function->path});

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "views/sparkline.h"
+#include "views/terminal.h"
 
 enum {
     ESCAPE_DELAY_MILLISECONDS = 20
@@ -61,15 +62,13 @@ static const struct {
 
 bool screen_is_possible(void)
 {
-    const char *terminal = getenv("TERM");
     AUTO_CLOSE int keyboard = open("/dev/tty", O_RDONLY | O_CLOEXEC);
-    return isatty(STDOUT_FILENO) && keyboard >= 0 && terminal && strcmp(terminal, "dumb") != 0;
+    return terminal_is_at(STDOUT_FILENO) && keyboard >= 0;
 }
 
 static void choose_styles(struct screen *screen)
 {
-    const char *no_colour = getenv("NO_COLOR");
-    bool has_colour = !(no_colour && no_colour[0]) && has_colors() && start_color() == OK &&
+    bool has_colour = !terminal_wants_plain() && has_colors() && start_color() == OK &&
                       use_default_colors() == OK;
     for (int style = 0; style < STYLE_COUNT; style++) {
         screen->styles[style] = styles[style].attributes;
@@ -124,7 +123,7 @@ struct error *screen_open(struct screen **out)
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MILLISECONDS);
-    screen->has_utf8 = sparkline_has_utf8();
+    screen->has_utf8 = terminal_has_utf8();
     choose_styles(screen);
     *out = TAKE(screen);
     return NULL;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "views/tui/shell_words.h"
+#include "views/shell_words.h"
 
 static char *copy(const char *text)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "views/tui/shell_words.h"
+#include "views/shell_words.h"
 #include "views/tui/span_list.h"
 
 enum {
@@ -49,14 +49,6 @@ void span_pane_measure(struct view *view, const struct span_order *order, span_i
     navigator_confirm(view, question, measure_awaited);
 }
 
-static struct figure signed_duration(int64_t nanoseconds)
-{
-    struct figure figure;
-    snprintf(figure.text, sizeof(figure.text), "%s%.30s", nanoseconds < 0 ? "-" : "",
-             units_duration((uint64_t)llabs(nanoseconds)).text);
-    return figure;
-}
-
 static void draw_title(const struct measurer *measurer, span_id index, struct pen *pen)
 {
     const struct span *span = &measurer->tables->spans.items[measurer->measured.items[index].row];
@@ -79,11 +71,11 @@ static void draw_times(const struct span_tally *tally, const struct span_figures
 {
     draw_figure(pen, "passes", units_count(tally->durations.count).text);
     if (tally->durations.count) {
-        draw_figure(pen, "median", signed_duration(figures->median).text);
-        draw_figure(pen, "p99", signed_duration(figures->p99).text);
+        draw_figure(pen, "median", units_signed_duration(figures->median).text);
+        draw_figure(pen, "p99", units_signed_duration(figures->p99).text);
     }
     if (tally->costs.count)
-        draw_figure(pen, "probe cost", signed_duration(figures->probe_cost).text);
+        draw_figure(pen, "probe cost", units_signed_duration(figures->probe_cost).text);
 }
 
 static void draw_counters(const struct span *span, const struct span_tally *tally, struct pen *pen)
@@ -115,20 +107,22 @@ static void draw_mean(const struct span_tally *tally, const struct span_figures 
                               : "no thread has come to its start");
         return;
     }
-    AUTO_FREE char *mean = memory_format("%s +- %s", signed_duration(llround(figures->mean)).text,
-                                         signed_duration(llround(ceil(figures->margin))).text);
-    draw_figure(pen, "mean", mean);
+    AUTO_FREE char *mean =
+        memory_format("%s +- %s", units_signed_duration(llround(figures->mean)).text,
+                      units_signed_duration(llround(ceil(figures->margin))).text);
+    if (figures->has_margin)
+        draw_figure(pen, "mean", mean);
     if (figures->is_below_noise)
         pen_print(pen, STYLE_WARNING, "go by this: a pass is below the noise of %s",
-                  signed_duration(figures->noise).text);
+                  units_signed_duration(figures->noise).text);
     else
-        draw_figure(pen, "max", signed_duration(tally->durations.max).text);
+        draw_figure(pen, "max", units_signed_duration(tally->durations.max).text);
 }
 
 // Without the space before its unit, so that neighbours stay apart.
 static struct figure label_of(int64_t nanoseconds)
 {
-    struct figure label = signed_duration(nanoseconds);
+    struct figure label = units_signed_duration(nanoseconds);
     char *space = strchr(label.text, ' ');
     if (space)
         memmove(space, space + 1, strlen(space));

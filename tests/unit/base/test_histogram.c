@@ -16,15 +16,12 @@ static void any_value_comes_back_within_one_percent(void **state)
     }
 }
 
-static void merging_keeps_ends_exact_and_ranks_right(void **state)
+static void ends_are_exact_and_ranks_right(void **state)
 {
-    AUTO_FREE struct histogram *parts = NEW_ARRAY(struct histogram, 3);
-    struct histogram *all = &parts[2];
+    AUTO_FREE struct histogram *all = NEW(struct histogram);
     assert_int_equal(histogram_quantile(all, 0.5), 0);
     for (uint64_t i = 1; i <= 1000; i++)
-        histogram_add(&parts[i % 2], i * 1001);
-    histogram_merge(all, &parts[0]);
-    histogram_merge(all, &parts[1]);
+        histogram_add(all, i * 1001);
 
     assert_int_equal(all->count, 1000);
     assert_int_equal(all->total, 500500 * 1001);
@@ -38,7 +35,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_value_comes_back_within_one_percent),
-        cmocka_unit_test(merging_keeps_ends_exact_and_ranks_right),
+        cmocka_unit_test(ends_are_exact_and_ranks_right),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

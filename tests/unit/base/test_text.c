@@ -45,6 +45,13 @@ static void a_typo_gets_the_nearest_word_or_all(void **state)
     assert_fails_with(text_not_among("weather", "a key", words), "from comm, dso, symbol");
 }
 
+static void lines_end_between_characters(void **state)
+{
+    assert_int_equal(text_line_size("a\xc3\xa9z", 2), 3);
+    assert_int_equal(text_line_size("abc", 5), 3);
+    assert_int_equal(text_line_size("abc", 0), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -52,6 +59,7 @@ int main(void)
         cmocka_unit_test(bytes_that_are_not_utf8_are_shown),
         cmocka_unit_test(text_is_cut_by_columns_between_characters),
         cmocka_unit_test(a_typo_gets_the_nearest_word_or_all),
+        cmocka_unit_test(lines_end_between_characters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

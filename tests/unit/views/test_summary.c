@@ -1,6 +1,7 @@
 #include "scene.h"
 #include "views/json/summary.h"
 #include "views/text/summary.h"
+#include "views/text/table.h"
 #include "views/text/verdict.h"
 
 static void print_both(const struct summary *summary, struct page *page)

@@ -1,4 +1,4 @@
-#include "views/tui/shell_words.h"
+#include "views/shell_words.h"
 
 #include <stdbool.h>
 #include <string.h>

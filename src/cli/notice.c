@@ -1,0 +1,19 @@
+#include "cli/notice.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+void notice_print(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *raw = memory_vformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *text = text_escape(raw);
+    fprintf(stderr, "pfprof: %s\n", text);
+}
+
+void notice_relay(void *context, const char *line)
+{
+    notice_print("%s", line);
+}

@@ -1,0 +1,12 @@
+// Cgroups, in the hierarchy that perf events go by.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+// `name` is a path within the hierarchy, or one that starts where that is mounted.
+MUST_USE struct error *cgroup_open(const char *name, int *fd);
+
+// From the id in a sample, for the caller to free. NULL if no cgroup has it.
+char *cgroup_path_of(uint64_t id);
