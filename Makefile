@@ -41,7 +41,7 @@ with-sanitizers: $(BUILD)/build.ninja $(BUILD)/asan/build.ninja
 
 $(BUILD)/tsan/build.ninja:
 	CC="$$(command -v ccache) clang" CXX=clang++ meson setup $(BUILD)/tsan -Dtests=true \
-	    -Db_sanitize=thread -Doptimization=1 -Db_lundef=false
+	    -Db_sanitize=thread -Doptimization=0 -Db_lundef=false
 
 demo: packages-build packages-demo all
 	scripts/demo $(BUILD)
@@ -59,7 +59,7 @@ test-fleet: packages-build packages-test packages-fleet with-tests
 
 test-vm: packages-build packages-test packages-vm with-tests
 	scripts/cross-build $(BUILD)
-	$(PYTHON) scripts/run_tests.py $(BUILD) vm
+	PFPROF_ALL=$(ALL) $(PYTHON) scripts/run_tests.py $(BUILD) vm
 
 fuzz: TARGETS = fuzzers
 fuzz: packages-build packages-test with-tests with-sanitizers

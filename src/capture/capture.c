@@ -279,8 +279,10 @@ static struct error *end_segment_if_full(struct capture *capture)
 {
     size_t objects = decoder_object_count(capture->decoder) - capture->objects_at_segment_start;
     size_t most = capture->settings->is_interactive ? INTERACTIVE_SEGMENT_BYTES : SEGMENT_BYTES;
+    // Ending one visits every file that is still mapped, so with many of those it must be rarer.
+    size_t most_objects = MAX(SEGMENT_OBJECTS, capture->objects_at_segment_start / 2);
     if (capture->settings->keeps_ids ||
-        (tables_size(capture->tables) < most && objects < SEGMENT_OBJECTS))
+        (tables_size(capture->tables) < most && objects < most_objects))
         return NULL;
     return end_segment(capture);
 }

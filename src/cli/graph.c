@@ -66,7 +66,10 @@ struct error *graph_run(const char *function, uint64_t depth, const struct targe
 
     AUTO_DEINIT(graph) struct graph graph = {.kernel = binary_from_kallsyms("/proc/kallsyms")};
     callees_init(&graph.callees, symbol);
-    name_of(&graph, 0); // reads the symbols now, and not while the tracer's buffers fill
+    // Reads the symbols now, and not while the tracer's buffers fill. A user sees none.
+    const struct symbols *symbols = binary_symbols(graph.kernel);
+    if (symbols->all.count && !symbols_named(symbols, symbol))
+        return error_new("cannot trace %s: the kernel has no such function", symbol);
     struct graphing_outcome outcome = {0};
     TRY(graphing_run(&(struct graphing_settings){symbol, depth, target, take_events, &graph},
                      invocation->operands, &outcome));

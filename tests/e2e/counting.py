@@ -3,7 +3,7 @@
 from harness import parse_lines
 
 PAGES = 1000  # that each scene touches
-PERF = "perf record -q -N -o perf.data -c 1 -e page-faults --user-callchains --call-graph"
+PERF = "perf record -qNB --no-bpf-event -o perf.data -c1 -e faults --user-callchains --call-graph"
 PROFILERS = {
     "pfprof": ["pfprof", "run", "-q", "--"],
     "perf-fp": [*PERF.split(), "fp", "--"],

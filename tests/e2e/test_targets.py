@@ -61,6 +61,7 @@ def test_a_setuid_program_keeps_its_rights_and_is_said_to_be_unseen(as_each, set
     assert run.summary["complete"]
     if kernel_setting("../fs/suid_dumpable") != 1:  # which lets anyone watch
         assert f"setuid/{run.planted('identity').pid} could not be watched" in run.screen
+        assert run.summary["unwatched_pid"] == run.planted("identity").pid
     for region in run.all_planted("anon"):
         assert run.stack_of(region)[:3] == ["write_pages", "plant_anon", "main"]
 

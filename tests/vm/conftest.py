@@ -10,13 +10,14 @@ pytest.register_assert_rewrite("counting", "harness")
 
 from guest import AARCH64, X86_64, Guest, GuestPfprof  # noqa: E402
 
-TWO_NODES = "".join(f" -object memory-backend-ram,id=m{node},size=512M"
+# With under 512 MiB in all, the kernel would turn huge pages off.
+TWO_NODES = "".join(f" -object memory-backend-ram,id=m{node},size=320M"
                     f" -numa node,memdev=m{node},cpus={node}" for node in (0, 1))
 
 KERNELS = {
     "6.1": (X86_64, "linux-image-cloud-amd64"),
     "6.12": (X86_64, "linux-image-6.12-cloud-amd64"),
-    "numa": (dataclasses.replace(X86_64, options=X86_64.options + TWO_NODES),
+    "numa": (dataclasses.replace(X86_64, options=X86_64.options + TWO_NODES, memory=640),
              "linux-image-6.12-cloud-amd64"),
     "aarch64": (AARCH64, "linux-image-cloud-arm64"),
 }
@@ -44,6 +45,12 @@ def boot(tmp_path_factory):
 @pytest.fixture(params=["6.1", "6.12"])
 def guest(request, boot):
     """Runs the test on each x86-64 kernel."""
+    return boot(request.param)
+
+
+@pytest.fixture(params=["6.1", "6.12"] if os.environ.get("PFPROF_ALL") else ["6.12"])
+def any_guest(request, boot):
+    """For what does not hang on the kernel's version. `make test-vm ALL=1` tries each."""
     return boot(request.param)
 
 

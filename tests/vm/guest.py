@@ -26,6 +26,7 @@ class Machine:
     console: str
     options: str
     host_programs: tuple = ()
+    memory: int = 1024  # MiB
 
     @property
     def build(self):
@@ -49,7 +50,7 @@ class Guest:
         subprocess.run(["/sbin/mkfs.ext4", "-q", "-b4096", disks[0]], check=True)
         self.process = subprocess.Popen(
             [f"qemu-system-{machine.name}", *machine.options.split(), "-accel", ACCELERATOR,
-             "-m", "1024",
+             "-m", str(machine.memory),
              "-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio",
              "-no-reboot", "-kernel", next(kernel.glob("boot/vmlinuz-*")),
              "-initrd", image.build_initramfs(machine, kernel, machine.build, folder),

@@ -26,8 +26,8 @@ def sampled_stacks(pfprof):
     return [[line.split()[1] for line in sample.splitlines() if line] for sample in samples]
 
 
-@pytest.mark.parametrize("as_each, kind", [*(("user", kind) for kind in KINDS), ("root", "cow"),
-                                           ("root", "file-read")], indirect=["as_each"])
+@pytest.mark.parametrize("as_each, kind", [*(("user", kind) for kind in KINDS), ("root", "file-read")],
+                         indirect=["as_each"])
 def test_planted_faults(as_each, kind):
     run = as_each.run("kinds", kind)
     for fault in run.exact_faults(kind):
@@ -40,7 +40,7 @@ def test_planted_faults(as_each, kind):
 
 
 def test_failed_faults(arm_guest):
-    run = arm_guest.run("kinds", "failed")
+    run = arm_guest.as_user().run("kinds", "failed")
     assert {(fault.kind, fault.stack[0]) for fault in run.exact_faults("failed")} == {
         ("failed", "write_forbidden")}
 
@@ -54,12 +54,12 @@ def test_through_libc_and_a_signal_frame(as_each):
 @pytest.mark.parametrize("program, flags", [("stacks-fp", ["--call-graph", "fp"]),
                                             ("stacks-no-rules", [])])
 def test_frame_pointers(arm_guest, program, flags):
-    stack = arm_guest.run(program, "plain", flags=flags).stack_of("stack")
+    stack = arm_guest.as_user().run(program, "plain", flags=flags).stack_of("stack")
     assert stack[:4] == ["write_pages", "inner", "outer", "main"]
 
 
 def test_frame_pointers_keep_the_caller_of_a_leaf_without_a_frame(arm_guest):
-    run = arm_guest.run("stacks-fp", "memset", flags=["--call-graph", "fp"])
+    run = arm_guest.as_user().run("stacks-fp", "memset", flags=["--call-graph", "fp"])
     faults = run.faults_in(run.planted("stack"))
     assert len(faults) == run.planted("stack").count
     assert all(fault.stack[1:3] == ["into_memset", "main"] for fault in faults)

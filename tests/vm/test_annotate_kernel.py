@@ -1,9 +1,9 @@
 """Kernel functions, from /proc/kcore."""
 
 
-def test_a_function_lies_where_kallsyms_says(guest):
-    listing = guest.json("annotate", "kernel:find_vma")
-    lines = guest.sh("grep -A1 ' find_vma$' /proc/kallsyms").stdout.splitlines()
+def test_a_function_lies_where_kallsyms_says(any_guest):
+    listing = any_guest.json("annotate", "kernel:find_vma")
+    lines = any_guest.sh("grep -A1 ' find_vma$' /proc/kallsyms").stdout.splitlines()
     start, end = (int(line.split()[0], 16) for line in lines)
     instructions = listing["instructions"]
     assert instructions[0]["location"] == "kernel:find_vma+0x0"

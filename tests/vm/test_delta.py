@@ -7,7 +7,7 @@ import pytest
 
 from spans import RECORDING, counts, delta
 
-PLANTED = 2000
+PLANTED = 1000
 
 
 def kernel_faults(pfprof, flags, pages):
@@ -38,14 +38,14 @@ def in_prologue(pfprof, function):
     return re.search(r" and (kernel:\S+)", message)[1]
 
 
-def test_between_two_kernel_instructions(guest):
-    flags = ["--from", in_prologue(guest, "handle_mm_fault"),
-             "--to", in_prologue(guest, "__handle_mm_fault")]
-    assert_counts_planted_faults(guest, flags, "kprobe")
+def test_between_two_kernel_instructions(any_guest):
+    flags = ["--from", in_prologue(any_guest, "handle_mm_fault"),
+             "--to", in_prologue(any_guest, "__handle_mm_fault")]
+    assert_counts_planted_faults(any_guest, flags, "kprobe")
 
 
-def test_the_example_in_the_manual(guest):
-    (span,) = delta(guest, ["--function", "kernel:find_vma"], "kinds", "anon").spans
+def test_the_example_in_the_manual(any_guest):
+    (span,) = delta(any_guest, ["--function", "kernel:find_vma"], "kinds", "anon").spans
     assert span["count"] > 0 and span["unmatched"] == 0
 
 
@@ -60,11 +60,11 @@ def test_between_tracepoints(guest):
     (["-x", "/bin/passes", "--function", "plain"], "plain"),
     (["--function", "kernel:__x64_sys_getppid"], "library"),
 ])
-def test_the_whole_machine(guest, flags, scenario):
+def test_the_whole_machine(any_guest, flags, scenario):
     # The passes are made by a process that is no child of pfprof's.
-    guest.sh(f"mkfifo go done; (read word <go; passes {scenario} 200; echo >done) & "
+    any_guest.sh(f"mkfifo go done; (read word <go; passes {scenario} 200; echo >done) & "
              f"pfprof delta -a {' '.join(flags)} -- sh -c 'echo >go; read word <done'")
-    summary = guest("summary", "--json", "-i", RECORDING, "--comms", "passes").stdout
+    summary = any_guest("summary", "--json", "-i", RECORDING, "--comms", "passes").stdout
     assert counts(json.loads(summary)["spans"][0]) == (200, 0)
 
 

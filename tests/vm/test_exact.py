@@ -48,8 +48,9 @@ def test_what_faults_waited_for(new_guest):
     assert "WAITED FOR" in run.screen
 
 
-def test_a_huge_page_in_fragmented_memory(new_guest):
-    run = new_guest.run("exact", "compaction", flags=["--call-graph", "none"])
+def test_a_huge_page_in_fragmented_memory(boot):
+    """That guest has the least memory to fill."""
+    run = boot("numa").run("exact", "compaction", flags=["--call-graph", "none"])
     assert "compaction" in {fault.waited_for for fault in touches(run, "compaction")}
 
 
@@ -60,10 +61,10 @@ def test_hinting_faults_on_two_nodes(boot):
     assert {fault.kind for fault in touches(run, "numa")} == {"numa"}
 
 
-def test_slow_faults_on_the_whole_machine(guest):
-    output = guest.sh("pfprof run -a --slower-than 20ms -- "
+def test_slow_faults_on_the_whole_machine(any_guest):
+    output = any_guest.sh("pfprof run -a --slower-than 20ms -- "
                       "sh -c 'storm 1 5000 0 >/dev/null; held 3 40000'").stdout
-    run = Recording(guest, output=output)
+    run = Recording(any_guest, output=output)
     for fault in run.exact_faults("held"):
         assert fault.kind == "userfault" and fault.stack[:2] == ["time_write", "main"]
         assert fault.duration_ns >= 40_000_000

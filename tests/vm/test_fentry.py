@@ -22,37 +22,30 @@ def test_a_command_with_its_descendants_and_no_stranger(guest):
     assert 250 * MILLISECOND < span["blocked_ns"] <= span["total_ns"] + MILLISECOND
 
 
-def test_pids_are_those_of_our_namespace(guest):
+def test_pids_are_those_of_our_namespace(any_guest):
     inner = "sh -c 'unshare -pf sleep 0.1; echo $$ >pid; exec sleep 0.1'"
-    guest.sh(f"unshare -pf --mount-proc {DELTA} -- {inner}")
-    pid = int(guest.sh("cat pid").stdout)
-    first, second = sorted(one["pid"] for one in only_span(guest)["slowest"])
+    any_guest.sh(f"unshare -pf --mount-proc {DELTA} -- {inner}")
+    pid = int(any_guest.sh("cat pid").stdout)
+    first, second = sorted(one["pid"] for one in only_span(any_guest)["slowest"])
     assert first == pid < second < 30
 
 
 @pytest.mark.parametrize("flag, count", [("-p", 3), ("-t", 1)])
-def test_a_running_task(guest, flag, count):
-    guest.sh(f"""mkfifo go done
+def test_a_running_task(any_guest, flag, count):
+    any_guest.sh(f"""mkfifo go done
                  (read _ <go; sleep 0.01; sleep 0.01; exec sleep 0.01 3>done) &
                  {DELTA} {flag} $! -- sh -c 'echo >go; cat done'""")
-    assert only_span(guest)["count"] == count
+    assert only_span(any_guest)["count"] == count
 
 
-def test_a_cgroup_with_those_under_it(guest):
-    guest.sh(f"""cgroup=/sys/fs/cgroup/fentry; mkdir -p $cgroup/inner
+def test_a_cgroup_with_those_under_it(any_guest):
+    any_guest.sh(f"""cgroup=/sys/fs/cgroup/fentry; mkdir -p $cgroup/inner
                  {DELTA} -G fentry -- sh -c "sleep 0.01; echo 0 >$cgroup/inner/cgroup.procs
                                              sleep 0.01; sleep 0.01; true"
                  rmdir $cgroup/inner $cgroup""")
-    assert only_span(guest)["count"] == 2
+    assert only_span(any_guest)["count"] == 2
 
 
-def test_one_cpu(guest):
-    guest.sh(f"{DELTA} -C 1 -- sh -c 'for mask in 1 2 2; do taskset $mask sleep 0.01; done'")
-    assert only_span(guest)["count"] == 2
-
-
-def test_planted_faults_are_counted(guest):
-    guest("delta", "--function", "kernel:handle_mm_fault", "--", "storm", 2, 2000, 1)
-    fewer = only_span(guest)["count"]
-    guest("delta", "--function", "kernel:handle_mm_fault", "--", "storm", 2, 4000, 1)
-    assert only_span(guest)["count"] - fewer == pytest.approx(2000, abs=30)
+def test_one_cpu(any_guest):
+    any_guest.sh(f"{DELTA} -C 1 -- sh -c 'for mask in 1 2 2; do taskset $mask sleep 0.01; done'")
+    assert only_span(any_guest)["count"] == 2

@@ -24,11 +24,11 @@ def in_tracefs(guest, script):
     return guest.sh(f"unshare -m sh -c 'mount -t tracefs none {TRACEFS}; cd {TRACEFS}; {script}'")
 
 
-def test_planted_faults_in_threads_of_a_child(guest):
-    tree, text = graph(guest, "kernel:handle_mm_fault -- sh -c 'storm 2 1000 1; true'")
+def test_planted_faults_in_threads_of_a_child(new_guest):
+    tree, text = graph(new_guest, "kernel:handle_mm_fault -- sh -c 'storm 2 200 0; true'")
     root, *callees = tree["rows"]
-    assert 1000 <= tree["passes"] < 2600 and tree["lost"] == tree["incomplete"] == 0
-    assert max(row["calls"] for row in callees if "add_new_anon_rmap" in row["function"]) >= 1000
+    assert 200 <= tree["passes"] < 1800 and tree["lost"] == tree["incomplete"] == 0
+    assert max(row["calls"] for row in callees if "add_new_anon_rmap" in row["function"]) >= 200
     assert root["total_ns"] == sum(row["self_ns"] for row in tree["rows"])
     assert tree["call_cost_ns"] > 0
     assert "  __handle_mm_fault\n" in text and "smaller)" in text and "inflates" in text

@@ -17,7 +17,7 @@ def test_the_first_read_takes_no_fault_where_a_naive_one_does(guest):
 
 @pytest.mark.parametrize("profiler", PROFILERS)
 def test_counts_are_exact_under_a_profiler(guest, profiler):
-    assert_exact(play(guest, "exact", under=PROFILERS[profiler]))
+    assert_exact(play(guest.as_user(), "exact", under=PROFILERS[profiler]))
 
 
 def test_fork(guest):

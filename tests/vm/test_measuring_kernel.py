@@ -20,9 +20,10 @@ def test_from_top_to_a_span_in_the_kernel(new_guest):
 
     screen = Terminal(new_guest, f"{new_guest.folder}/tmux")
     screen.tmux("new-session", "-d", "-x", 100, "-y", 40,
-                "LANG=C.utf8 TERM=screen pfprof top -e cpu-clock -F 500 -- thumbs")
+                "LANG=C.utf8 TERM=screen taskset 1 pfprof top -e cpu-clock -F 500 -- thumbs")
     try:
         screen.wait_for("render", seconds=120)
+        new_guest.sh("renice -n 10 $(pidof thumbs)")
 
         def is_found():
             return re.search(rf" {FUNCTION}\b", screen.selected())

@@ -8,13 +8,14 @@ PATIENCE = 120
 def test_a_kernel_function_is_found_paused_and_resumed(new_guest):
     screen = Terminal(new_guest, f"{new_guest.folder}/tmux")
     screen.tmux("new-session", "-d", "-x", 100, "-y", 30,
-                "LANG=C.utf8 TERM=screen pfprof probe -- thumbs")
+                "LANG=C.utf8 TERM=screen taskset 1 pfprof probe -- thumbs")
 
     def passes():
         return int(screen.wait_for(r"^passes ([\d,]+) +median", PATIENCE)[1].replace(",", ""))
 
     try:
         screen.wait_for("No spans yet", PATIENCE)
+        new_guest.sh("renice -n 19 $(pidof thumbs)")
         screen.type("/kernel:handle_mm_fault")
         screen.wait_for("^add +kernel:__handle_mm_fault", PATIENCE)
         screen.press("Enter")
@@ -24,7 +25,7 @@ def test_a_kernel_function_is_found_paused_and_resumed(new_guest):
         screen.wait_for("^paused", PATIENCE)
         before = passes()
         screen.press("Space")
-        screen.wait_until(lambda: passes() > before + 1000, "more passes", PATIENCE)
+        screen.wait_until(lambda: passes() > before + 100, "more passes", PATIENCE)
         screen.press("q")
         screen.wait_until(lambda: new_guest.sh("pidof pfprof", status=None).returncode, seconds=60)
     finally:

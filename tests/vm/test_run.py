@@ -23,38 +23,37 @@ def test_the_whole_machine_without_the_recorder(guest):
     assert run.summary["lost"] == 0
 
 
-def test_an_idle_machine_gives_next_to_nothing(guest):
-    guest("run", "-a", "--timeout", "1s")
-    assert Recording(guest).summary["faults"]["count"] < 20
+def test_an_idle_machine_gives_next_to_nothing(any_guest):
+    any_guest("run", "-a", "--timeout", "1s")
+    assert Recording(any_guest).summary["faults"]["count"] < 20
 
 
-def test_one_cpu(guest):
-    run = guest.run("sh", "-c", "taskset 1 kinds anon; taskset 2 kinds shmem", flags=["-C", 1])
+def test_one_cpu(any_guest):
+    run = any_guest.run("sh", "-c", "taskset 1 kinds anon; taskset 2 kinds shmem", flags=["-C", 1])
     assert run.faults_in(run.planted("anon")) == []
     assert len(run.exact_faults("shmem")) > 0
 
 
-def test_a_cgroup_with_those_made_under_it_later(guest):
-    guest.as_root("mkdir -p /sys/fs/cgroup/watched")
+def test_a_cgroup_with_those_made_under_it_later(any_guest):
+    any_guest.as_root("mkdir -p /sys/fs/cgroup/watched")
     script = ("kinds anon; cd /sys/fs/cgroup/watched; mkdir -p later; echo $$ >later/cgroup.procs; "
               "cd - >/dev/null; kinds shmem")
-    run = guest.run("sh", "-c", script, flags=["-G", "watched", "--all-cgroups"])
+    run = any_guest.run("sh", "-c", script, flags=["-G", "watched", "--all-cgroups"])
     assert run.faults_in(run.planted("anon")) == []
     assert "main" in run.stack_of("shmem")
     assert [row["cgroup"] for row in run.report("--sort", "cgroup")["rows"]] == ["/watched/later"]
 
 
 RIVALS = {
-    "perf": "perf record -q -g -c 1 -e page-faults,minor-faults,major-faults -o rival.data --",
+    "perf": "perf record -qNB --no-bpf-event -g -c1 -e faults:u,minor-faults:u,major-faults:u "
+            "--user-callchains -o rival.data --",
     "pfprof": "pfprof run -q -o rival.data --",
 }
 
 
-@pytest.mark.parametrize("order", ["{ours} {rival}", "{rival} {ours}"])
-@pytest.mark.parametrize("rival", RIVALS)
-def test_a_second_profiler_on_the_same_process(guest, rival, order):
+def assert_unmoved_by(rival, order, pfprof):
     line = order.format(ours="pfprof run -q --", rival=RIVALS[rival])
-    run = Recording(guest, output=guest.sh(f"{line} kinds anon").stdout)
+    run = Recording(pfprof, output=pfprof.sh(f"{line} kinds anon").stdout)
     faults = run.trace("--comms", "kinds")
     run.faults = faults
     for fault in run.exact_faults("anon"):
@@ -63,11 +62,22 @@ def test_a_second_profiler_on_the_same_process(guest, rival, order):
     assert run.stack_of("anon")[:3] == ["write_pages", "plant_anon", "main"]
 
 
+@pytest.mark.parametrize("order", ["{ours} {rival}", "{rival} {ours}"])
+@pytest.mark.parametrize("rival", RIVALS)
+def test_a_second_profiler_on_the_same_process(guest, rival, order):
+    assert_unmoved_by(rival, order, guest.as_user())
+
+
+def test_a_second_profiler_as_root(any_guest):
+    assert_unmoved_by("perf", "{rival} {ours}", any_guest)
+
+
 def test_swap(guest):
     guest.as_root("sysctl -w vm.page-cluster=0; mkswap /dev/vdb && swapon /dev/vdb")
     try:
         run = guest.run("sh", "-c", "cd /sys/fs/cgroup; mkdir -p small; "
-                        "echo $$ >small/cgroup.procs; exec swapped small/memory.reclaim")
+                        "echo $$ >small/cgroup.procs; exec swapped small/memory.reclaim",
+                        flags=["--no-bpf"])
     finally:
         guest.as_root("swapoff /dev/vdb")
     region = run.planted("swap")
@@ -76,20 +86,20 @@ def test_swap(guest):
     assert [fault.kind for fault in touches[region.count:]] == ["swap"] * region.count
 
 
-def test_debians_paranoid_level_is_named(guest):
-    guest.sysctl("kernel.perf_event_paranoid", 3)
-    user = guest.as_user()
+def test_debians_paranoid_level_is_named(old_guest):
+    old_guest.sysctl("kernel.perf_event_paranoid", 3)
+    user = old_guest.as_user()
     message = only_line(user("run", "true", status=125).stderr)
     assert "perf_event_paranoid is 3" in message and "Debian" in message
     assert "sysctl kernel.perf_event_paranoid=2" in user("doctor", status=1).stdout
-    assert guest.run("true").summary["complete"]
+    assert old_guest.run("true", flags=["--no-bpf"]).summary["complete"]
 
 
-def test_record_and_stat_on_every_cpu(guest):
-    guest("record", "-g", "-F", 200, "-a", "--", "phases", 100)
-    rows = Recording(guest).report("--children", "--sort", "symbol", "--comms", "phases")["rows"]
+def test_record_and_stat_on_every_cpu(any_guest):
+    any_guest("record", "-g", "-F", 200, "-a", "--", "phases", 100)
+    rows = Recording(any_guest).report("--children", "--sort", "symbol", "--comms", "phases")["rows"]
     assert {"early", "late", "in_child"} <= {row["symbol"] for row in rows}
 
-    guest("stat", "-a", "-e", "page-faults", "--json=counts.json", "--", "storm", 1, 5000, 0)
-    (event,) = json.loads(guest.sh("cat counts.json").stdout)["events"]
+    any_guest("stat", "-a", "-e", "page-faults", "--json=counts.json", "--", "storm", 1, 5000, 0)
+    (event,) = json.loads(any_guest.sh("cat counts.json").stdout)["events"]
     assert 5000 <= event["count"] < 6000

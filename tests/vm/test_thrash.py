@@ -9,7 +9,7 @@ def test_passes_over_a_32_mib_file_under_a_limit(new_guest, setting, limit):
     new_guest.as_root(f"mkdir -p {cgroup}/inner; echo {limit} >{cgroup}/{setting}")
     new_guest.sh("mapped create")
     script = f"echo $$ >{cgroup}/inner/cgroup.procs; exec mapped passes"
-    run = new_guest.run("sh", "-c", script, flags=["--cold", "mapped.bin"])
+    run = new_guest.run("sh", "-c", script, flags=["--cold", "mapped.bin", "--no-bpf"])
     _, *later = run.all_planted("pass")
     found = [finding for finding in run.summary["findings"]
              if finding["id"] == "thrash" and finding["subject"] == "mapped.bin"]

@@ -137,10 +137,10 @@ static void print_stack_gaps(const struct summary *summary, FILE *out)
     uint64_t cut = summary->stacks[STACK_CUT];
     uint64_t dropped = summary->stacks[STACK_DROPPED];
     if (matters(cut, summary->samples))
-        fprintf(out, "%s of stacks lack their outermost callers.%s\n",
+        fprintf(out, "%s of stacks are cut short.%s\n",
                 units_share(cut, summary->samples).text,
                 summary->tables->origin.call_graph == CALL_GRAPH_DWARF
-                    ? " Deep ones need --call-graph dwarf,65528."
+                    ? " Their code has no unwind rules, or they need --call-graph dwarf,65528."
                     : " Try --call-graph dwarf.");
     if (matters(dropped, summary->samples))
         fprintf(out, "%s of stacks were dropped under load, and keep only their leaf.\n",
@@ -176,10 +176,9 @@ static void print_threshold(const struct event *totals, FILE *out)
                                                 : "recorder. With root, BPF does it for less");
 }
 
-// Lost records could look the same, and have their own line.
 static void print_escape(const struct summary *summary, FILE *out)
 {
-    if (!summary->escapes.first || summary->ledger.lost)
+    if (!summary_escaped_thread(summary))
         return;
     const struct thread *thread = &summary->tables->threads.items[summary->escapes.first];
     AUTO_FREE char *name = text_fit(tables_string(summary->tables, thread->comm), FILE_NAME_WIDTH);
