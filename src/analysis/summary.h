@@ -78,7 +78,8 @@ bool summary_hidden_in_window(const struct summary *summary, uint64_t *least, ui
 // The time in faults that was spent on a CPU.
 uint64_t summary_running_time(const struct summary *summary);
 
-// The first thread that could not be watched after its exec, or 0. Lost records could look the same.
+// The first thread that could not be watched after its exec, or 0. Lost records could look the
+// same.
 static inline thread_id summary_escaped_thread(const struct summary *summary)
 {
     return summary->ledger.lost ? 0 : summary->escapes.first;

@@ -26,8 +26,8 @@ def sampled_stacks(pfprof):
     return [[line.split()[1] for line in sample.splitlines() if line] for sample in samples]
 
 
-@pytest.mark.parametrize("as_each, kind", [*(("user", kind) for kind in KINDS), ("root", "file-read")],
-                         indirect=["as_each"])
+@pytest.mark.parametrize("as_each, kind", [*(("user", kind) for kind in KINDS),
+                                           ("root", "file-read")], indirect=["as_each"])
 def test_planted_faults(as_each, kind):
     run = as_each.run("kinds", kind)
     for fault in run.exact_faults(kind):

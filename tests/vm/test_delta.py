@@ -63,7 +63,7 @@ def test_between_tracepoints(guest):
 def test_the_whole_machine(any_guest, flags, scenario):
     # The passes are made by a process that is no child of pfprof's.
     any_guest.sh(f"mkfifo go done; (read word <go; passes {scenario} 200; echo >done) & "
-             f"pfprof delta -a {' '.join(flags)} -- sh -c 'echo >go; read word <done'")
+                 f"pfprof delta -a {' '.join(flags)} -- sh -c 'echo >go; read word <done'")
     summary = any_guest("summary", "--json", "-i", RECORDING, "--comms", "passes").stdout
     assert counts(json.loads(summary)["spans"][0]) == (200, 0)
 

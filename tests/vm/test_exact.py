@@ -63,7 +63,7 @@ def test_hinting_faults_on_two_nodes(boot):
 
 def test_slow_faults_on_the_whole_machine(any_guest):
     output = any_guest.sh("pfprof run -a --slower-than 20ms -- "
-                      "sh -c 'storm 1 5000 0 >/dev/null; held 3 40000'").stdout
+                          "sh -c 'storm 1 5000 0 >/dev/null; held 3 40000'").stdout
     run = Recording(any_guest, output=output)
     for fault in run.exact_faults("held"):
         assert fault.kind == "userfault" and fault.stack[:2] == ["time_write", "main"]

@@ -97,7 +97,8 @@ def test_debians_paranoid_level_is_named(old_guest):
 
 def test_record_and_stat_on_every_cpu(any_guest):
     any_guest("record", "-g", "-F", 200, "-a", "--", "phases", 100)
-    rows = Recording(any_guest).report("--children", "--sort", "symbol", "--comms", "phases")["rows"]
+    run = Recording(any_guest)
+    rows = run.report("--children", "--sort", "symbol", "--comms", "phases")["rows"]
     assert {"early", "late", "in_child"} <= {row["symbol"] for row in rows}
 
     any_guest("stat", "-a", "-e", "page-faults", "--json=counts.json", "--", "storm", 1, 5000, 0)

@@ -217,7 +217,8 @@ void summary_print_json(const struct summary *summary, FILE *out)
     json_bool(&json, "sees_kernel", origin->sees_kernel);
     json_bool(&json, "bpf", origin->has_bpf);
     thread_id escaped = summary_escaped_thread(summary);
-    json_measure(&json, "unwatched_pid", (uint64_t)summary->tables->threads.items[escaped].pid, escaped);
+    json_measure(&json, "unwatched_pid", (uint64_t)summary->tables->threads.items[escaped].pid,
+                 escaped);
     write_events(&json, summary);
     write_stacks(&json, summary);
     write_totals(&json, &summary->ledger.totals);

@@ -137,8 +137,7 @@ static void print_stack_gaps(const struct summary *summary, FILE *out)
     uint64_t cut = summary->stacks[STACK_CUT];
     uint64_t dropped = summary->stacks[STACK_DROPPED];
     if (matters(cut, summary->samples))
-        fprintf(out, "%s of stacks are cut short.%s\n",
-                units_share(cut, summary->samples).text,
+        fprintf(out, "%s of stacks are cut short.%s\n", units_share(cut, summary->samples).text,
                 summary->tables->origin.call_graph == CALL_GRAPH_DWARF
                     ? " Their code has no unwind rules, or they need --call-graph dwarf,65528."
                     : " Try --call-graph dwarf.");
