@@ -170,7 +170,8 @@ static const char *advice_for(const struct fork_site *site)
 
 static struct finding describe(const struct fork_site *site, const struct summary *summary)
 {
-    struct finding finding = suspects_finding(&site->suspects, "fork-cow", "faults after fork");
+    struct finding finding =
+        suspects_finding(&site->suspects, summary->tables, "fork-cow", "faults after fork");
     uint64_t parent_faults = finding.faults - site->child_faults;
     finding.subject = memory_format("%s unshared", units_bytes(site->bytes_unshared).text);
     finding.verdict =

@@ -97,7 +97,8 @@ static struct error *take(struct sink *sink, const struct event *event)
 
 static struct finding describe_stalls(const struct huge_page *self, const struct summary *summary)
 {
-    struct finding finding = suspects_finding(&self->stalls, "huge-page", "stalls on huge pages");
+    struct finding finding =
+        suspects_finding(&self->stalls, summary->tables, "huge-page", "stalls on huge pages");
     finding.subject = memory_format("the longest %s", units_duration(self->longest_stall).text);
     finding.verdict = memory_format("Mostly huge pages: %s of the time went to waiting for them.",
                                     units_share(finding.time, summary->faults.total.time).text);
@@ -118,7 +119,8 @@ static struct finding describe_stalls(const struct huge_page *self, const struct
 static struct finding describe_dense(const struct dense_memory *memory, const char *name,
                                      const struct summary *summary)
 {
-    struct finding finding = suspects_finding(&memory->suspects, "huge-page", "small-page faults");
+    struct finding finding =
+        suspects_finding(&memory->suspects, summary->tables, "huge-page", "small-page faults");
     uint64_t bytes = memory->blocks * HUGE_PAGE_SIZE;
     finding.subject = memory_format("%s %s", name, units_bytes(bytes).text);
     finding.verdict = memory_format(

@@ -212,7 +212,8 @@ static struct finding describe(const struct refault *self, const struct summary 
 {
     const struct churn *churn = &self->by_file.items[file];
     const char *memory = names_file(summary->tables, file);
-    struct finding finding = suspects_finding(&churn->suspects, "refault", "re-faults");
+    struct finding finding =
+        suspects_finding(&churn->suspects, summary->tables, "refault", "re-faults");
     finding.subject = memory_format("%s %s", memory, units_bytes(churn->bytes).text);
     finding.verdict =
         memory_format("Mostly re-faults: %s of the time went to memory that had been given back.",

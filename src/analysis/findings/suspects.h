@@ -15,7 +15,8 @@ void suspects_add(struct suspects *suspects, stack_id stack, uint64_t faults, ui
 void suspects_deinit(struct suspects *suspects);
 
 // A finding with their count, their time and the stack that paid most.
-struct finding suspects_finding(const struct suspects *suspects, const char *id, const char *noun);
+struct finding suspects_finding(const struct suspects *suspects, const struct tables *tables,
+                                const char *id, const char *noun);
 
 // The same, with a file as its subject.
 struct finding suspects_file_finding(const struct suspects *suspects, const struct tables *tables,

@@ -35,6 +35,22 @@ static void stalls_on_huge_pages_rank_by_time(void **state)
     assert_string_equal(findings->items[1].id, "refault");
 }
 
+static void a_kept_stack_stands_for_those_that_were_dropped(void **state)
+{
+    AUTO(tables) struct tables *tables = scene_new();
+    AUTO(summary) struct summary *summary = summary_new(tables, NULL);
+    struct event kept = touch(FAULT_HUGE, 0, 0, 10 * MILLISECOND);
+    struct event other = touch(FAULT_HUGE, 512, 0, 20 * MILLISECOND);
+    struct event dropped = touch(FAULT_HUGE, 1024, 0, 90 * MILLISECOND);
+    kept.stack = scene_stack(tables, "main;grow");
+    other.stack = scene_stack(tables, "main;shrink");
+    dropped.stack = tables_stack(tables, STACK_DROPPED, tables->stacks.items[kept.stack].frame);
+    scene_send(&summary->sink, kept);
+    scene_send(&summary->sink, other);
+    scene_send(&summary->sink, dropped);
+    assert_int_equal(findings_rank(summary)->items[0].stack, kept.stack);
+}
+
 static void quick_huge_pages_are_no_finding(void **state)
 {
     AUTO(tables) struct tables *tables = scene_new();
@@ -98,6 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stalls_on_huge_pages_rank_by_time),
+        cmocka_unit_test(a_kept_stack_stands_for_those_that_were_dropped),
         cmocka_unit_test(quick_huge_pages_are_no_finding),
         cmocka_unit_test(a_race_for_a_page_is_no_refault),
         cmocka_unit_test(exec_makes_every_address_new),
