@@ -324,7 +324,10 @@ static struct error *calibrate(struct meter *meter)
             calibration_repeat(*calibration);
     }
     uint64_t end = clock_now();
-    meter->next_calibration = end + MAX(CALIBRATION_INTERVAL, CALIBRATION_SHARE * (end - start));
+    // Sooner at first, so that a short run too sees how the cost drifts.
+    uint64_t age = clock_elapsed(meter->run.tables->origin.start_time, end);
+    meter->next_calibration =
+        end + MAX(MIN(age / 4, CALIBRATION_INTERVAL), CALIBRATION_SHARE * (end - start));
     for (span_id id = 0; id < meter->spans.count; id++) {
         if (meter->spans.items[id].is_active || meter->spans.items[id].hits)
             TRY(send_calibration(meter, id));
