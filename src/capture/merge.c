@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "base/memory.h"
+#include "capture/stack_mirror.h"
 #include "decode/reports.h"
 
 // A CPU whose reader has been quiet for this long is drained by the merge.
@@ -23,6 +24,7 @@ struct stream {
     uint64_t drained_until;
     uint64_t next_time; // of its first record; UINT64_MAX if it has none
     uint64_t last_time; // of the record taken last
+    struct stack_mirror *mirror;
 };
 
 struct merge {
@@ -46,7 +48,8 @@ struct merge *merge_new(const struct id_list *cpus, const struct plan *plan,
     struct merge *merge = NEW(struct merge);
     *merge = (struct merge){plan, readers, readers_pool(readers), decoder, sink};
     vector_each (cpu, cpus)
-        vector_push(&merge->streams, (struct stream){.cpu = (uint32_t)*cpu});
+        vector_push(&merge->streams,
+                    (struct stream){.cpu = (uint32_t)*cpu, .mirror = NEW(struct stack_mirror)});
     vector_each (stream, &merge->streams)
         vector_push(&merge->heap, stream);
     return merge;
@@ -57,6 +60,7 @@ void merge_free(struct merge *merge)
     vector_each (stream, &merge->streams) {
         for (int lane = 0; lane < LANE_COUNT; lane++)
             queue_clear(&stream->queues[lane], merge->pool);
+        free(stream->mirror);
     }
     map_deinit(&merge->channels);
     vector_deinit(&merge->streams);
@@ -83,8 +87,13 @@ static bool join_stack(struct merge *merge, struct stream *stream, struct sample
                        (stack.ip == fault->ip || fault->has & PERF_SAMPLE_RAW);
         // A fault's note comes before it in the ring, and may bear a later time.
         bool is_due = stack.time >= stream->last_time || stack.time == fault->time;
-        if (is_same && is_due && stack.time <= latest) {
-            queue_take(stacks);
+        bool belongs = is_same && is_due && stack.time <= latest;
+        if (!belongs && is_sound && stack.time > fault->time)
+            break;
+        queue_take(stacks);
+        if (is_sound)
+            stack_mirror_unpack(stream->mirror, &stack);
+        if (belongs) {
             fault->has |= stack.has;
             fault->chain = stack.chain;
             fault->register_abi = stack.register_abi;
@@ -93,9 +102,6 @@ static bool join_stack(struct merge *merge, struct stream *stream, struct sample
             fault->stack = stack.stack;
             return true;
         }
-        if (is_sound && stack.time > fault->time)
-            break;
-        queue_take(stacks);
     }
     return false;
 }

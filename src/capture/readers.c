@@ -14,6 +14,7 @@
 
 #include "base/memory.h"
 #include "capture/placement.h"
+#include "capture/stack_mirror.h"
 #include "kernel/ring.h"
 
 // Queues hold this much in all, and stacks are refused first.
@@ -50,6 +51,7 @@ struct reader {
     uint64_t last_record_time;
     uint64_t overdue_since; // when its work was first done for it; 0 once it has run again
     uint64_t exiled_until;  // 0 while it is at home
+    struct stack_mirror mirror;
     uint8_t scratch[RING_RECORD_LIMIT];
 };
 
@@ -70,7 +72,8 @@ static bool enqueue(struct reader *reader, enum lane lane, struct bytes record, 
     if (!to)
         return false;
     if (lane == LANE_STACKS)
-        record.size = sample_copy_trimmed(reader->all->plan->stack_layout, record, to);
+        record.size =
+            stack_mirror_pack(&reader->mirror, reader->all->plan->stack_layout, record, to);
     else
         memcpy(to, record.data, record.size);
     queue_commit(queue, record.size);

@@ -125,25 +125,28 @@ bool sample_parse_trailer(const struct perf_event_attr *attributes, struct bytes
     return !in.failed;
 }
 
-size_t sample_copy_trimmed(const struct perf_event_attr *attributes, struct bytes record,
-                           uint8_t *to)
+size_t sample_copy_shortened(struct bytes record, struct bytes stack, size_t most, uint8_t *to)
 {
-    struct sample sample;
-    if (!sample_parse(attributes, record, &sample) || !sample.stack.data) {
-        memcpy(to, record.data, record.size);
-        return record.size;
-    }
-
     // The word before the copy is its size, and the fields after it move down.
-    size_t start = (size_t)(sample.stack.data - record.data);
+    size_t start = (size_t)(stack.data - record.data);
     uint64_t full;
-    memcpy(&full, sample.stack.data - WORD, WORD);
-    uint64_t kept = MIN(full, roundup(MAX(sample.stack.size, 1), WORD));
+    memcpy(&full, stack.data - WORD, WORD);
+    uint64_t kept = MIN(full, roundup(MAX(most, 1), WORD));
     memcpy(to, record.data, start + kept);
     memcpy(to + start - WORD, &kept, WORD);
-    memcpy(to + start + kept, sample.stack.data + full, record.size - start - full);
+    memcpy(to + start + kept, stack.data + full, record.size - start - full);
 
     uint16_t size = (uint16_t)(record.size - (full - kept));
     memcpy(to + offsetof(struct perf_event_header, size), &size, sizeof(size));
     return size;
+}
+
+size_t sample_copy_trimmed(const struct perf_event_attr *attributes, struct bytes record,
+                           uint8_t *to)
+{
+    struct sample sample;
+    if (sample_parse(attributes, record, &sample) && sample.stack.data)
+        return sample_copy_shortened(record, sample.stack, sample.stack.size, to);
+    memcpy(to, record.data, record.size);
+    return record.size;
 }

@@ -45,3 +45,7 @@ bool sample_parse_trailer(const struct perf_event_attr *attributes, struct bytes
 // Copies a sample record without the unused part of its stack copy, and returns the new size.
 size_t sample_copy_trimmed(const struct perf_event_attr *attributes, struct bytes record,
                            uint8_t *to);
+
+// The same, with at most `most` bytes of its `stack`, rounded up to a word. The word after them
+// still says how many were valid.
+size_t sample_copy_shortened(struct bytes record, struct bytes stack, size_t most, uint8_t *to);
