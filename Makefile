@@ -10,7 +10,7 @@ PYTHON ?= /usr/bin/python3
 export PFPROF_BUILD = $(abspath $(BUILD))
 
 .PHONY: all install deb demo test test-fleet test-vm lint format bench clean with-tests with-npm
-.PHONY: with-sanitizers test-sanitized fuzz
+.PHONY: with-sanitizers with-tsan test-sanitized fuzz
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -43,6 +43,9 @@ $(BUILD)/tsan/build.ninja:
 	CC="$$(command -v ccache) clang" CXX=clang++ meson setup $(BUILD)/tsan -Dtests=true \
 	    -Db_sanitize=thread -Doptimization=0 -Db_lundef=false
 
+with-tsan: $(BUILD)/tsan/build.ninja
+	ninja -C $(BUILD)/tsan pfprof tests/programs/regions
+
 demo: packages-build packages-demo all
 	scripts/demo $(BUILD)
 
@@ -50,8 +53,7 @@ test: packages-build packages-test with-npm with-tests
 	$(PYTHON) scripts/run_tests.py $(BUILD) unit e2e
 
 test-sanitized: TARGETS = pfprof meson-test-prereq
-test-sanitized: packages-build packages-test with-tests with-sanitizers $(BUILD)/tsan/build.ninja
-	ninja -C $(BUILD)/tsan pfprof tests/programs/regions
+test-sanitized: packages-build packages-test with-tests with-sanitizers with-tsan
 	$(PYTHON) scripts/run_sanitized.py $(BUILD) $(if $(ALL),--all)
 
 test-fleet: packages-build packages-test packages-fleet with-tests

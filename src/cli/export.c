@@ -130,9 +130,8 @@ static struct error *convert(const struct settings *settings, const struct forma
     if (settings->event)
         TRY(check_event(settings->event, tables));
     reader_warn_of_losses(&feed.ledger);
-    if (!feed.has_samples && !(tables->spans.count && format->has_spans))
-        notice_print("%s holds no faults or samples%s", settings->reader.input,
-                     tables->spans.count ? "; its spans go to --format perfetto" : "");
+    if (!feed.has_samples && tables->spans.count && !format->has_spans)
+        notice_print("%s holds only spans, which go to --format perfetto", settings->reader.input);
     return exporter->finish(exporter);
 }
 

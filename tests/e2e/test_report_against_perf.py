@@ -19,12 +19,15 @@ def recorded(as_root):
 
 
 def table(sandbox, tool, *flags):
-    """The first column by kernel symbol, and by symbol of the test program."""
+    """The first column by kernel symbol, and by symbol of the test program.
+
+    perf also gives rows to stray words that it took for callers, as 0x70662d or 0000000000000000.
+    """
     text = sandbox.execute(tool, "report", "-i", "perf.data", "--stdio", "--no-inline",
                            "-g", "none", "--sort", "symbol", *flags).stdout
     values = Counter()
     for value, mode, symbol in ROW.findall(text):
-        if (mode == "k" and "0x" not in symbol) or symbol in ("write_pages", "descend"):
+        if (mode == "k" and not symbol.startswith("0")) or symbol in ("write_pages", "descend"):
             values[symbol] += float(value)
     return values
 

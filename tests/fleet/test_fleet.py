@@ -86,8 +86,9 @@ def test_a_restart_keeps_as_many_old_files_as_a_run_would(pfprof):
     unit = (CONTRIB / "systemd/pfprof.service").read_text().replace("\\\n", " ")
     (line,) = [line for line in unit.splitlines() if line.startswith("ExecStartPre=")]
     names = [f"faults.data.2020010{day}T000000.000Z" for day in range(1, 6)]
+    pfprof.execute("mkdir", "state")
     for name in [*names, "notes"]:
-        pfprof.write(name, "")
-    line = line.removeprefix("ExecStartPre=").replace("/var/lib/pfprof", ".")
+        pfprof.write(f"state/{name}", "")
+    line = line.removeprefix("ExecStartPre=").replace("/var/lib/pfprof", "state")
     pfprof.execute(*shlex.split(line.replace("${KEEP}", "3")))
-    assert sorted(path.name for path in pfprof.folder.iterdir()) == [*names[2:], "notes"]
+    assert pfprof.execute("ls", "state").stdout.split() == [*names[2:], "notes"]

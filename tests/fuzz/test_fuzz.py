@@ -1,6 +1,6 @@
 """Runs each fuzzer for a fixed number of inputs, or for PFPROF_FUZZ_SECONDS.
 
-cases/TARGET holds the inputs that once failed. A new one is left in BUILD/asan/findings.
+An input that fails is left in BUILD/asan/findings. Moved to cases/TARGET, it joins the seeds.
 """
 
 import os
@@ -14,7 +14,7 @@ import seeds
 from harness import Pfprof
 
 SANITIZED = sandbox.BUILD / "asan"
-CASES = sorted(Path(__file__).parent.glob("cases/*/*"))
+CASES = Path(__file__).with_name("cases")
 RUNS = {"recording": 1000, "perf_data": 800, "unwind": 20000, "syntax": 2000}
 
 
@@ -45,14 +45,9 @@ def make_seeds(target, folder):
 def test_fuzzer_finds_nothing(target, tmp_path):
     corpus = tmp_path / "corpus"
     corpus.mkdir()
-    for number, seed in enumerate(make_seeds(target, tmp_path)):
+    past = [case.read_bytes() for case in CASES.glob(f"{target}/*")]
+    for number, seed in enumerate(make_seeds(target, tmp_path) + past):
         (corpus / str(number)).write_bytes(seed)
     seconds = os.environ.get("PFPROF_FUZZ_SECONDS")
     length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={RUNS[target]}"]
     assert "DONE" in fuzz(target, tmp_path, *length, corpus)
-
-
-@pytest.mark.parametrize("case", CASES, ids=[f"{case.parent.name}/{case.name}" for case in CASES])
-def test_past_finding(case, tmp_path):
-    seeds.syntax(tmp_path)
-    assert "Executed" in fuzz(case.parent.name, tmp_path, case)

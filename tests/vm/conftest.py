@@ -10,6 +10,8 @@ pytest.register_assert_rewrite("counting", "harness")
 
 from guest import AARCH64, X86_64, Guest, GuestPfprof  # noqa: E402
 
+WANTS_ALL = bool(os.environ.get("PFPROF_ALL"))
+
 # With under 512 MiB in all, the kernel would turn huge pages off.
 TWO_NODES = "".join(f" -object memory-backend-ram,id=m{node},size=320M"
                     f" -numa node,memdev=m{node},cpus={node}" for node in (0, 1))
@@ -48,7 +50,7 @@ def guest(request, boot):
     return boot(request.param)
 
 
-@pytest.fixture(params=["6.1", "6.12"] if os.environ.get("PFPROF_ALL") else ["6.12"])
+@pytest.fixture(params=["6.1", "6.12"] if WANTS_ALL else ["6.12"])
 def any_guest(request, boot):
     """For what does not hang on the kernel's version. `make test-vm ALL=1` tries each."""
     return boot(request.param)
@@ -69,3 +71,9 @@ def arm_guest(boot):
     pfprof = boot("aarch64")
     pfprof.sysctl("kernel.perf_user_access", 1)
     return pfprof
+
+
+def pytest_collection_modifyitems(config, items):
+    slow = [item for item in items if item.get_closest_marker("slow") and not WANTS_ALL]
+    config.hook.pytest_deselected(items=slow)
+    items[:] = [item for item in items if item not in slow]

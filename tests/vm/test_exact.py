@@ -48,6 +48,7 @@ def test_what_faults_waited_for(new_guest):
     assert "WAITED FOR" in run.screen
 
 
+@pytest.mark.slow
 def test_a_huge_page_in_fragmented_memory(boot):
     """That guest has the least memory to fill."""
     run = boot("numa").run("exact", "compaction", flags=["--call-graph", "none"])

@@ -22,6 +22,7 @@ def test_a_command_with_its_descendants_and_no_stranger(guest):
     assert 250 * MILLISECOND < span["blocked_ns"] <= span["total_ns"] + MILLISECOND
 
 
+@pytest.mark.slow
 def test_pids_are_those_of_our_namespace(any_guest):
     inner = "sh -c 'unshare -pf sleep 0.1; echo $$ >pid; exec sleep 0.1'"
     any_guest.sh(f"unshare -pf --mount-proc {DELTA} -- {inner}")
@@ -38,6 +39,7 @@ def test_a_running_task(any_guest, flag, count):
     assert only_span(any_guest)["count"] == count
 
 
+@pytest.mark.slow
 def test_a_cgroup_with_those_under_it(any_guest):
     any_guest.sh(f"""cgroup=/sys/fs/cgroup/fentry; mkdir -p $cgroup/inner
                  {DELTA} -G fentry -- sh -c "sleep 0.01; echo 0 >$cgroup/inner/cgroup.procs
@@ -46,6 +48,7 @@ def test_a_cgroup_with_those_under_it(any_guest):
     assert only_span(any_guest)["count"] == 2
 
 
+@pytest.mark.slow
 def test_one_cpu(any_guest):
     any_guest.sh(f"{DELTA} -C 1 -- sh -c 'for mask in 1 2 2; do taskset $mask sleep 0.01; done'")
     assert only_span(any_guest)["count"] == 2

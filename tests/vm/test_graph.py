@@ -34,6 +34,7 @@ def test_planted_faults_in_threads_of_a_child(new_guest):
     assert "  __handle_mm_fault\n" in text and "smaller)" in text and "inflates" in text
 
 
+@pytest.mark.slow
 def test_one_cpu_of_the_machine(old_guest):
     tree, _ = graph(old_guest, "kernel:find_vma --depth 1 -C 1 -- taskset 2 storm 1 500 1")
     assert tree["passes"] >= 500
@@ -41,6 +42,7 @@ def test_one_cpu_of_the_machine(old_guest):
     assert "__rcu_read_lock" in {row["function"] for row in tree["rows"]}
 
 
+@pytest.mark.slow
 def test_sleep_is_kept_apart_and_other_processes_are_left_out(new_guest):
     tree, text = graph(new_guest, "kernel:do_nanosleep -- usleep 300000",
                        before="(while [ ! -s tree.json ]; do usleep 100000; done) &")

@@ -139,7 +139,7 @@ static void print_stack_gaps(const struct summary *summary, FILE *out)
     if (matters(cut, summary->samples))
         fprintf(out, "%s of stacks are cut short.%s\n", units_share(cut, summary->samples).text,
                 summary->tables->origin.call_graph == CALL_GRAPH_DWARF
-                    ? " Their code has no unwind rules, or they need --call-graph dwarf,65528."
+                    ? " They lack unwind rules, or need --call-graph dwarf,65528."
                     : " Try --call-graph dwarf.");
     if (matters(dropped, summary->samples))
         fprintf(out, "%s of stacks were dropped under load, and keep only their leaf.\n",

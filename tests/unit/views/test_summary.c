@@ -65,9 +65,17 @@ static void the_worst_run_fits_and_owns_up_to_everything(void **state)
     AUTO_DEINIT(page) struct page page;
     print_both(summary, &page);
     static const char *const parts[] = {
-        "Mostly disk",      "incomplete",  "dropped 1 record,",   "unmeasured",
-        "Root would add",   "preempted",   "33% of stacks lack",  "33% of stacks were dropped",
-        "-i 'my run.data'", "\\x1b[2J000", "\"complete\": false",
+        "Mostly disk",
+        "incomplete",
+        "dropped 1 record,",
+        "unmeasured",
+        "Root would add",
+        "preempted",
+        "33% of stacks are cut short",
+        "33% of stacks were dropped",
+        "-i 'my run.data'",
+        "\\x1b[2J000",
+        "\"complete\": false",
     };
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
         assert_page_has(&page, parts[i]);
