@@ -39,9 +39,8 @@ def other_faults(name, summary):
 def rows(bench):
     bench.user.write("program.cc", bench.size(SOURCE, SMALL_SOURCE))
     bench.user.execute(*COMPILE)  # warms the page cache
-    runs, bare, perf = bench.interleave(
-        3, lambda: with_pfprof(bench), lambda: milliseconds(bench.user, *COMPILE),
-        lambda: perf_bytes_each(bench))
+    runs, bare = bench.interleave(
+        9, lambda: with_pfprof(bench), lambda: milliseconds(bench.user, *COMPILE))
 
     worst = max(runs, key=lambda run: run["lost"])
     yield row("g++: lost", worst["lost"], worst["samples"], peer="faults", target=at_most(0))
@@ -49,7 +48,7 @@ def rows(bench):
     yield row("g++: whole stacks", worst["stacks"]["complete"], worst["samples"], peer="faults",
               target=at_least(0.95))
     yield row("g++: size of a fault on disk", median(run["bytes_each"] for run in runs),
-              median(perf), "B", peer="perf", own_target=at_most(32))
+              perf_bytes_each(bench), "B", peer="perf", own_target=at_most(32))
     yield row("g++: time, summary included", median(run["time"] for run in runs), median(bare),
               "ms", peer="bare", target=at_most(1.15))
     yield other_faults("g++", runs[0])

@@ -9,7 +9,7 @@ PERF = "perf record -q -N -c 1 -d -e page-faults:u,minor-faults:u,major-faults:u
 
 
 def rows(bench: Bench) -> Iterator[tuple[str, ...]]:
-    faults = bench.size(500_000, 20_000)
+    faults = bench.size(100_000, 20_000)  # in many short rounds, since a machine's speed wanders
 
     def each_fault(recorder: str, threads: int = 1) -> float:
         output = bench.user.execute(*recorder.split(), "storm", threads, faults, 2).stdout
@@ -17,13 +17,13 @@ def rows(bench: Bench) -> Iterator[tuple[str, ...]]:
 
     light = "pfprof run -q --call-graph none --"
     stacks, floor, ours, perf, bare = bench.medians(
-        5, lambda: each_fault("pfprof run -q --"), lambda: each_fault("floor"),
+        21, lambda: each_fault("pfprof run -q --"), lambda: each_fault("floor"),
         lambda: each_fault(light), lambda: each_fault(PERF), lambda: each_fault(""))
     yield row("a fault with whole stacks", stacks, floor, "ns", peer="floor", target=at_most(1.1))
     yield row("a fault with no stacks", ours, perf, "ns", peer="perf", target=at_most(1))
     yield row("the floor itself", floor, bare, "ns", peer="bare")
 
-    (runs,) = bench.interleave(3, lambda: (each_fault(light, 2), bench.summary()))
+    (runs,) = bench.interleave(9, lambda: (each_fault(light, 2), bench.summary()))
     rate = 1e9 / median(time for time, _ in runs)
     lost = max(max(summary["lost"], faults - summary["samples"]) for _, summary in runs)
     yield row(f"lost at {rate:,.0f} faults a second", lost, faults, peer="faults",
