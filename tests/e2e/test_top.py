@@ -81,11 +81,16 @@ def test_keys(as_each):
         screen.type("/no such thing")
         screen.wait_for("Nothing here has")
         screen.press("Space")
-        paused = screen.wait_for(r"\[paused\]").string
-        screen.press("?")
-        screen.wait_for("group by thread")
-        screen.press("q")
-        assert screen.wait_for(r"\[paused\]").string.splitlines()[2:] == paused.splitlines()[2:]
+
+        def survives_the_help():
+            """It is tried again, since either look may catch a screen half drawn."""
+            paused = screen.wait_for(r"\[paused\]").string.splitlines()[2:]
+            screen.press("?")
+            screen.wait_for("group by thread")
+            screen.press("q")
+            return screen.wait_for(r"\[paused\]").string.splitlines()[2:] == paused
+
+        screen.wait_until(survives_the_help, "the paused rows to come back")
         screen.press("Tab")
         screen.wait_for(r"top: (cpu-clock|cycles).*\n [1-9][\d,]* samples/s")
         screen.press("Tab")

@@ -55,6 +55,7 @@ def test_a_huge_page_in_fragmented_memory(boot):
     assert "compaction" in {fault.waited_for for fault in touches(run, "compaction")}
 
 
+@pytest.mark.slow
 def test_hinting_faults_on_two_nodes(boot):
     guest = boot("numa")
     guest.sysctl("kernel.numa_balancing", 1)

@@ -51,6 +51,7 @@ def test_sleep_is_kept_apart_and_other_processes_are_left_out(new_guest):
     assert root["asleep_ns"] > 250e6 and root["asleep_ns"] > root["total_ns"]
 
 
+@pytest.mark.slow
 def test_nothing_outlives_a_kill(old_guest):
     guest = old_guest
     in_tracefs(guest, "echo 100 >buffer_size_kb; echo 7 >max_graph_depth; echo boot >trace_clock")

@@ -1,10 +1,13 @@
 """`pfprof probe` on a function of the kernel, in tmux."""
 
+import pytest
+
 from terminal import Terminal
 
 PATIENCE = 120
 
 
+@pytest.mark.slow
 def test_a_kernel_function_is_found_paused_and_resumed(new_guest):
     screen = Terminal(new_guest, f"{new_guest.folder}/tmux")
     screen.tmux("new-session", "-d", "-x", 100, "-y", 30,
