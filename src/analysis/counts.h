@@ -55,6 +55,9 @@ void counts_clear(struct counts *counts);
 void counts_add(const struct counts *counts, struct count *count, const struct reading *reading);
 
 bool count_is_clock(const struct perf_event_attr *attributes);
+
+// The same, where only the name is at hand.
+bool count_name_is_clock(const char *name);
 double count_running_percent(const struct count *count);
 
 enum metric_style {
@@ -72,6 +75,3 @@ struct metric {
 
 // What a row comes to beside the others, as in instructions per cycle.
 struct metric counts_metric(const struct counts *counts, const struct count *count);
-
-// The same, where only the name is at hand.
-bool count_name_is_clock(const char *name);

@@ -222,8 +222,9 @@ static struct error *list_files(struct tui_measurer *self, struct target_files *
 
 static struct error *search(struct measurer *measurer, const char *text, found_functions *out)
 {
-    if (function_in_kernel(text))
-        return tui_search_kernel(function_in_kernel(text), out);
+    const char *in_kernel = function_in_kernel(text);
+    if (in_kernel)
+        return tui_search_kernel(in_kernel, out);
     AUTO_DEINIT(target_files) struct target_files files = {0};
     TRY(list_files(self_of(measurer), &files));
     tui_search_files(&files, text, out);

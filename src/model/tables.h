@@ -22,9 +22,9 @@ typedef uint32_t thread_id;
 typedef uint32_t mapping_id;
 typedef uint32_t source_id;
 
-// The numbers are in recordings: add to the end.
 #define KERNEL_PATH "[kernel.kallsyms]" // as perf names it
 
+// The numbers are in recordings: add to the end.
 enum file_kind {
     FILE_UNKNOWN,
     FILE_REGULAR,
