@@ -158,13 +158,13 @@ static int compare_rows(const void *left, const void *right)
     return compare_descending(a->key, b->key);
 }
 
-static void fade_group(struct recent_group *group, double kept)
+static void fade_group(struct recent_group *group, double kept, uint64_t held_key)
 {
     group->ranked = 0;
     vector_each (slot, &group->rows) {
         struct recent_row *row = *slot;
         fade(&row->amount, kept, &row->fresh);
-        if (row->amount.samples >= FADED_SAMPLES) {
+        if (row->amount.samples >= FADED_SAMPLES || row->key == held_key) {
             group->rows.items[group->ranked++] = row;
         } else {
             map_remove(&group->by_key, row->key);
@@ -181,7 +181,7 @@ void recent_refresh(struct recent *recent)
     double kept = recent->settings->forgets ? 0 : KEPT_PER_REFRESH;
     settle(recent);
     for (int by = 0; by < GROUPING_COUNT; by++) {
-        fade_group(&recent->groups[by], kept);
+        fade_group(&recent->groups[by], kept, by == BY_INSTRUCTION ? 0 : recent->held_key);
         if (by != BY_INSTRUCTION)
             vector_sort(&recent->groups[by].rows, compare_rows);
     }
@@ -192,7 +192,6 @@ void recent_refresh(struct recent *recent)
     fade(&recent->total, kept, &recent->fresh);
     recent->seconds = recent->seconds * kept + seconds;
     recent->fresh_since = recent->refresh_time = recent->now;
-    recent->version++;
 }
 
 static void take_tick(struct recent *recent, uint64_t time)
@@ -271,10 +270,9 @@ void recent_deinit(struct recent *recent)
 
 void recent_reset(struct recent *recent, source_id source)
 {
-    uint64_t version = recent->version, now = recent->now;
+    uint64_t now = recent->now;
     recent_deinit(recent);
     recent_init(recent, recent->tables, recent->settings, source);
-    recent->version = version + 1;
     recent->fresh_since = recent->now = now;
 }
 

@@ -76,8 +76,8 @@ struct recent {
     struct tables *tables;
     const struct recent_settings *settings;
     source_id source;
-    bool is_paused;   // events pass by, and nothing changes
-    uint64_t version; // rises whenever the rows do change
+    bool is_paused;    // events pass by, and nothing changes
+    uint64_t held_key; // of a row that stays even when it has faded, or 0
 
     struct recent_group groups[GROUPING_COUNT];
     struct amount total;

@@ -110,6 +110,21 @@ def test_reset_forgets_and_search_finds(pfprof):
         assert "write_pages" not in screen.text()
 
 
+def test_a_key_acts_on_the_chosen_row_while_rows_come_and_go(pfprof):
+    with terminal(pfprof) as screen:
+        screen.run("pfprof", "top", "-z", "-d", "0.1", "--",
+                   "sh", "-c", "while :; do storm 1 20000 0; sleep 0.3; done")
+        screen.wait_until(lambda: screen.type("/write_pages") or
+                          re.match(r" +0\.0% .* write_pages", screen.selected()), "an idle row")
+        for _ in range(10):
+            screen.press("a")
+            assert screen.wait_for(r"\A (\S+) in \S")[1] == "write_pages"
+            screen.press("q")
+            screen.wait_for(r"\A pfprof top")
+        screen.press("Home")
+        screen.wait_for("Nothing lately")
+
+
 def test_sizes(pfprof):
     with terminal(pfprof, 200, 60) as screen:
         start_storm(screen)

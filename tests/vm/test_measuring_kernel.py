@@ -6,7 +6,7 @@ import shlex
 
 from terminal import Terminal
 
-FUNCTION = "handle_mm_fault"
+FUNCTION = "__handle_mm_fault"  # no other function has this in its name
 
 
 def offset(item):
@@ -15,7 +15,7 @@ def offset(item):
 
 def test_from_top_to_a_span_in_the_kernel(new_guest):
     items = new_guest.json("annotate", f"kernel:{FUNCTION}")["instructions"]
-    (call,) = [i for i, item in enumerate(items) if item["target"] == "__handle_mm_fault"]
+    (call,) = [i for i, item in enumerate(items) if item["target"] == "do_anonymous_page"]
     start, end = offset(items[call]), offset(items[call + 1])
 
     screen = Terminal(new_guest, f"{new_guest.folder}/tmux")
@@ -24,11 +24,7 @@ def test_from_top_to_a_span_in_the_kernel(new_guest):
     try:
         screen.wait_for("render", seconds=120)
         new_guest.sh("renice -n 10 $(pidof thumbs)")
-
-        def is_found():
-            return re.search(rf" {FUNCTION}\b", screen.selected())
-
-        screen.wait_until(lambda: is_found() or screen.type(f"/{FUNCTION}") or screen.press("n"),
+        screen.wait_until(lambda: screen.type(f"/{FUNCTION}") or FUNCTION in screen.selected(),
                           FUNCTION, seconds=120)
         screen.press("a")
         screen.wait_for(rf"^ {FUNCTION} in ", seconds=120)

@@ -77,12 +77,19 @@ void navigator_confirm(struct view *view, const char *question, void (*on_yes)(s
         (struct prompt){memory_format("%s [y/n] ", question), .on_yes = on_yes};
 }
 
+static void move_to(struct view *view, size_t row)
+{
+    view->selected = row;
+    if (view->class->on_move)
+        view->class->on_move(view);
+}
+
 static void move_by(struct view *view, ptrdiff_t rows)
 {
     size_t last = MAX(view->class->count_rows(view), 1) - 1;
     size_t distance = (size_t)(rows < 0 ? -rows : rows);
-    view->selected = rows < 0 ? view->selected - MIN(distance, view->selected)
-                              : MIN(view->selected + distance, last);
+    move_to(view, rows < 0 ? view->selected - MIN(distance, view->selected)
+                           : MIN(view->selected + distance, last));
 }
 
 static void go_up(struct view *view)
@@ -109,7 +116,7 @@ static void page_down(struct view *view)
 
 static void go_home(struct view *view)
 {
-    view->selected = 0;
+    move_to(view, 0);
 }
 
 static void go_to_end(struct view *view)
@@ -124,7 +131,7 @@ static void find_from(struct view *view, size_t first, bool is_backward)
     for (size_t i = first; i < first + count; i++) {
         size_t row = (view->selected + (is_backward ? count - i % count : i)) % count;
         if (strcasestr(view->class->row_text(view, row), navigator->search)) {
-            view->selected = row;
+            move_to(view, row);
             return;
         }
     }
@@ -217,8 +224,15 @@ static bool act(struct view *view, const struct binding *bindings, int key)
     return bindings->key;
 }
 
+static void update(struct view *view)
+{
+    if (view->class->update)
+        view->class->update(view);
+}
+
 static void press(struct navigator *navigator, int key)
 {
+    update(current(navigator)); // live rows may have moved, or gone, since they were drawn
     free(TAKE(navigator->message));
     if (navigator->prompt.question)
         edit_prompt(navigator, key);
@@ -289,8 +303,7 @@ static void draw(struct navigator *navigator)
     struct screen *screen = navigator->screen;
     struct view *view = current(navigator);
     const struct view_class *class = view->class;
-    if (class->update)
-        class->update(view);
+    update(view);
     screen_begin(screen);
     struct pen pen = screen_line(screen, 0, false);
     pen_cell(&pen, STYLE_TITLE, pen_room(&pen), view->title);

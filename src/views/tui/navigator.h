@@ -31,8 +31,11 @@ struct view_class {
     // What `/` looks in. Valid until the next call.
     const char *(*row_text)(struct view *view, size_t row);
 
-    // Called before each frame, which is at least five times a second.
+    // Called before each key, and before each frame, which is at least five times a second.
     void (*update)(struct view *view);
+
+    // Called when the user has put the cursor on a row.
+    void (*on_move)(struct view *view);
 };
 
 // Embed one in a view's state, and get back to that with CONTAINER_OF.

@@ -13,8 +13,6 @@ struct top_view {
     struct view view;
     struct recent *recent;
     struct top_style *style;
-    uint64_t version;      // of the rows, when `selected_key` was noted
-    uint64_t selected_key; // 0 while the cursor rests on whichever row is first
     char *row_text;
 };
 
@@ -34,18 +32,28 @@ static const struct recent_row *row_at(struct view *view, size_t index)
     return top->recent->groups[top->style->grouping].rows.items[index];
 }
 
-// The cursor stays with its row when the ranking changes.
+// The cursor stays with the row that it was put on, however that ranks or fades. Until then it
+// rests on whichever row is first.
+static void hold_row(struct view *view)
+{
+    if (count_rows(view))
+        top_of(view)->recent->held_key = row_at(view, view->selected)->key;
+}
+
+static void let_go(struct view *view)
+{
+    view->selected = top_of(view)->recent->held_key = 0;
+}
+
 static void update(struct view *view)
 {
     struct top_view *top = top_of(view);
     size_t count = count_rows(view);
-    for (size_t i = 0; top->version != top->recent->version && i < count; i++) {
-        if (row_at(view, i)->key == top->selected_key)
+    for (size_t i = 0; i < count; i++) {
+        if (row_at(view, i)->key == top->recent->held_key)
             view->selected = i;
     }
     view->selected = MIN(view->selected, MAX(count, 1) - 1);
-    top->selected_key = view->selected ? row_at(view, view->selected)->key : 0;
-    top->version = top->recent->version;
 
     free(view->title);
     view->title = memory_format(" pfprof top: %s%s  %s", top_subject(top->recent),
@@ -122,7 +130,7 @@ static void group_by(struct view *view, enum grouping grouping)
         return;
     }
     top->style->grouping = grouping;
-    view->selected = top->selected_key = 0;
+    let_go(view);
 }
 
 static void next_grouping(struct view *view)
@@ -214,6 +222,7 @@ static const struct binding bindings[] = {
     {' ', "pause, or go on", "pause", toggle_pause},
     {'f', NULL, NULL, toggle_pause},
     {'r', "forget what has been seen", "reset", reset},
+    {PRESS_HOME, "rest on whichever row is first", NULL, let_go},
     {'p', "the probe manager", "probes", probe_view_open},
     {0},
 };
@@ -222,7 +231,7 @@ struct view *top_view_new(struct recent *recent, struct top_style *style)
 {
     static const struct view_class class = {
         bindings,    count_rows,           draw_row,         free_view,
-        draw_header, .row_text = row_text, .update = update,
+        draw_header, .row_text = row_text, .update = update, .on_move = hold_row,
     };
     struct top_view *top = NEW(struct top_view);
     *top = (struct top_view){{&class}, recent, style};
