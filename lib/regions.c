@@ -108,6 +108,15 @@ static inline int read_counters(const struct meter *meter, uint64_t *values)
     return meter->counters ? pfprof_counters_read(meter->counters, values) : 0;
 }
 
+// Takes off what measuring added to a region that held `inner` others.
+static inline uint64_t less_cost(const struct meter *meter, size_t measure, uint64_t value,
+                                 uint64_t inner)
+{
+    uint64_t cost =
+        meter->own_costs[measure] + inner * meter->batch_costs[measure] / CALIBRATION_BATCH;
+    return value - MIN(value, cost);
+}
+
 // Calibration has to call these two as a program does, so they are never inlined.
 __attribute__((noinline)) int pfprof_region_begin(const char *name)
 {
@@ -156,10 +165,14 @@ __attribute__((noinline)) int(pfprof_region_end)(void)
 
     const struct frame *frame = &meter->frames[depth];
     uint64_t inner = meter->begun - frame->begun;
-    for (size_t i = 0; i < meter->measure_count; i++) {
-        uint64_t cost = meter->own_costs[i] + inner * meter->batch_costs[i] / CALIBRATION_BATCH;
-        uint64_t floor = frame->starts[i] + cost;
-        histogram_add(&frame->region->histograms[i], ends[i] - MIN(ends[i], floor));
+    struct histogram *histograms = frame->region->histograms;
+    histogram_add(histograms, less_cost(meter, 0, ends[0] - frame->starts[0], inner));
+    for (size_t i = 1, count = meter->measure_count; i < count; i++) {
+        // Most passes take no fault, and adding a constant 0 is a fraction of the work.
+        if (ends[i] <= frame->starts[i])
+            histogram_add(&histograms[i], 0);
+        else
+            histogram_add(&histograms[i], less_cost(meter, i, ends[i] - frame->starts[i], inner));
     }
     return 0;
 }
