@@ -27,6 +27,8 @@ static void note_fault(struct hidden *hidden, const struct event *event)
 static void note_reading(struct hidden *hidden, const struct event *event)
 {
     struct hidden_reading reading = {event_start(event), event->time, (uint32_t)event->kind};
+    if (hidden->lacks_a_process && reading.kind != TOTALS_BASELINE)
+        reading.kind = TOTALS_AT_LEAST;
     const uint64_t counted[CLASS_COUNT] = {event->minor_faults, event->major_faults};
     for (size_t class = 0; class < CLASS_COUNT; class ++)
         reading.least[class] = reading.most[class] =
@@ -59,6 +61,8 @@ void hidden_note(struct hidden *hidden, const struct event *event)
         note_fault(hidden, event);
     else if (event->type == EVENT_TOTALS && event_has(event, FIELD_MINOR_FAULTS))
         note_reading(hidden, event);
+    else if (event->type == EVENT_TOTALS)
+        hidden->lacks_a_process |= event->flags & EVENT_UNCOUNTED;
 }
 
 void hidden_deinit(struct hidden *hidden)
@@ -113,7 +117,8 @@ struct hidden_bounds hidden_in_window(const struct hidden *hidden, const struct 
         struct range first = range_at(hidden, class, from);
         struct range last = range_at(hidden, class, until);
         if (last.most == INT64_MAX)
-            return (struct hidden_bounds){HIDDEN_NO_TOTALS};
+            return (struct hidden_bounds){hidden->lacks_a_process ? HIDDEN_UNBALANCED
+                                                                  : HIDDEN_NO_TOTALS};
         if (last.most < last.least || last.most < first.least)
             return (struct hidden_bounds){HIDDEN_UNBALANCED};
         if (!filter->from)

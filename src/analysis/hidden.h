@@ -27,6 +27,7 @@ struct hidden_reading {
 struct hidden {
     int64_t seen[CLASS_COUNT];
     VECTOR(struct hidden_reading) readings; // in the order of their ends
+    bool lacks_a_process;                   // so that readings are too low from here on
     uint64_t fault_events;
     struct {
         uint64_t start;
@@ -42,7 +43,7 @@ void hidden_deinit(struct hidden *hidden);
 enum hidden_state {
     HIDDEN_BOUNDED,
     HIDDEN_NO_TOTALS,  // no reading closes the window
-    HIDDEN_UNBALANCED, // more faults were seen than counted: a process took its counts away
+    HIDDEN_UNBALANCED, // a process took its counts away
 };
 
 struct hidden_bounds {

@@ -142,23 +142,52 @@ static struct error *settle(struct totals_sender *sender)
     return sender->is_pending_whole ? sink_take(sender->sink, &reading) : NULL;
 }
 
-static void note_task(struct totals_sender *sender, const struct event *event)
+// The kernel hands a process's counts to whoever waits for it. No one does if its parent ignores
+// SIGCHLD. Orphans come to us only if we started the command.
+static bool takes_counts_along(const struct totals_sender *sender,
+                               const struct counted_task *exiting)
 {
-    const struct thread *thread = &sender->tables->threads.items[event->thread];
-    if (thread->pid != thread->tid)
-        return;
+    vector_each (task, &sender->tasks) {
+        if (task->parent == exiting->id && !task->has_exited && !is_command(sender))
+            return true;
+    }
+    if (exiting->parent == sender->child->pid && sender->child->has_exited)
+        return sender->child->ignored_children;
+    return exiting->parent && proc_ignores_children(exiting->parent);
+}
+
+static struct error *note_exit(struct totals_sender *sender, struct counted_task *task,
+                               uint64_t time)
+{
+    task->has_exited = true;
+    if (!takes_counts_along(sender, task))
+        return NULL;
+    struct event notice = event_at(EVENT_TOTALS, time);
+    event_set(&notice, FIELD_KIND, TOTALS_AT_LEAST);
+    event_set(&notice, FIELD_FLAGS, EVENT_UNCOUNTED);
+    return sink_take(sender->sink, &notice);
+}
+
+static struct error *note_task(struct totals_sender *sender, const struct event *event)
+{
+    const struct thread *threads = sender->tables->threads.items;
+    int pid = threads[event->thread].pid;
+    if (pid != threads[event->thread].tid)
+        return NULL;
     struct counted_task *known = NULL;
     vector_each (task, &sender->tasks)
-        known = task->id == thread->pid ? task : known;
-    if (event->kind == TASK_EXIT && known) {
-        known->has_exited = true;
-    } else if (event->kind == TASK_FORK) {
+        known = task->id == pid ? task : known;
+    if (event->kind == TASK_EXIT && known)
+        return note_exit(sender, known, event->time);
+    if (event->kind == TASK_FORK) {
+        struct counted_task born = {pid, threads[event->parent].pid};
         if (known)
-            *known = (struct counted_task){.id = thread->pid};
+            *known = born;
         else
-            vector_push(&sender->tasks, (struct counted_task){.id = thread->pid});
+            vector_push(&sender->tasks, born);
         sender->is_pending_whole &= sender->pending.kind == TOTALS_BASELINE;
     }
+    return NULL;
 }
 
 static struct error *take_mark(struct totals_sender *sender, const struct event *event)
@@ -184,7 +213,7 @@ struct error *totals_pass(struct totals_sender *sender, const struct event *even
     if (!sender->tasks.count || sender->target->kind == TARGET_THREADS || !has_totals(sender))
         return NULL;
     if (event->type == EVENT_TASK)
-        note_task(sender, event);
+        return note_task(sender, event);
     bool has_counts = event->type == EVENT_MARK && event_has(event, FIELD_MINOR_FAULTS);
     return has_counts ? take_mark(sender, event) : NULL;
 }

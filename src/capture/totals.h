@@ -10,6 +10,7 @@
 // A process of the target, with the children that it has reaped, or else one of its threads.
 struct counted_task {
     int id;
+    int parent;            // or 0, if it was there before the run
     bool has_exited;       // as far as the stream has come
     bool is_gone;          // by the time of the pending reading
     struct totals pending; // from that reading

@@ -112,6 +112,8 @@ static void take_stop(struct child *child, int tid, int status)
 
 bool child_reap(struct child *child)
 {
+    if (child->pid && !child->has_exited)
+        child->ignored_children = proc_ignores_children(child->pid);
     for (;;) {
         int status;
         struct rusage usage;

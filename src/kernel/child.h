@@ -33,8 +33,9 @@ struct child {
     struct rusage *before_exec; // shared with it until then
     bool is_released;
     bool has_exited;
-    int status;           // as a shell gives it: 128 + N for a signal
-    struct totals reaped; // of it and of its orphans
+    bool ignored_children; // when it was last seen
+    int status;            // as a shell gives it: 128 + N for a signal
+    struct totals reaped;  // of it and of its orphans
 };
 
 // Call it before starting any thread. Orphans of the command become our children.

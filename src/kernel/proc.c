@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -24,6 +25,7 @@ enum {
     STAT_CHILDREN_USER_TIME = 16,
     STAT_CHILDREN_SYSTEM_TIME = 17,
     STAT_START_TIME = 22,
+    STAT_IGNORED_SIGNALS = 33,
     STAT_FIELD_COUNT,
 };
 
@@ -147,6 +149,13 @@ int proc_tracer_of(int tid)
 {
     AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
     return status ? (int)labelled_number(status, "\nTracerPid:") : 0;
+}
+
+bool proc_ignores_children(int pid)
+{
+    AUTO_FREE char *directory = memory_format("/proc/%d", pid);
+    uint64_t fields[STAT_FIELD_COUNT];
+    return read_stat(directory, fields) && fields[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1;
 }
 
 int proc_innermost_pid(int pid)

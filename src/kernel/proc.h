@@ -47,6 +47,9 @@ int proc_process_of(int tid);
 // The process that traces a thread; 0 if there is none.
 int proc_tracer_of(int tid);
 
+// True if it ignores SIGCHLD, so that its children's counts end with them. A zombie still tells.
+bool proc_ignores_children(int pid);
+
 // The pid that a process knows itself by, in its own namespace.
 int proc_innermost_pid(int pid);
 

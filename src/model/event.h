@@ -83,7 +83,8 @@ enum event_flag {
     EVENT_MAJOR = 1 << 0,
     EVENT_IN_KERNEL = 1 << 1, // the thread was running kernel code. Of totals: BPF filtered
     EVENT_OUTLIVED = 1 << 2,  // of the final totals: the command left processes running
-    EVENT_KNOWN_FLAGS = EVENT_MAJOR | EVENT_IN_KERNEL | EVENT_OUTLIVED,
+    EVENT_UNCOUNTED = 1 << 3, // of totals with no counts: later ones lack a process
+    EVENT_KNOWN_FLAGS = EVENT_MAJOR | EVENT_IN_KERNEL | EVENT_OUTLIVED | EVENT_UNCOUNTED,
 };
 
 #define EVENT_FIELDS(FIELD)                                                                      \

@@ -199,8 +199,26 @@ def test_perfs_recordings_have_no_totals(as_user):
     assert "no-totals" in doubts(as_user, "-i", "perf.data", *GENEROUS)
 
 
-def test_a_child_that_takes_its_counts_along(as_user):
-    assert doubts(as_user, *GENEROUS, "--", "budget", "unwaited") == {"unbalanced"}
+@pytest.mark.parametrize("scenario", ["unwaited", "unwaited-and-masked"])
+def test_a_child_that_takes_its_counts_along(as_user, scenario):
+    assert doubts(as_user, *GENEROUS, "--", "budget", scenario) == {"unbalanced"}
+
+
+def test_a_recording_keeps_that_a_child_took_its_counts_along(as_user):
+    as_user.run("budget", "unwaited-and-masked")
+    assert doubts(as_user, *GENEROUS) == {"unbalanced"}
+
+
+def test_an_orphan_of_an_attached_process(as_user):
+    with as_user.start("budget", "orphan", stdin=subprocess.PIPE) as server:
+        server.stdout.readline()
+        with as_user.start("pfprof", "check", *GENEROUS, "-p", server.pid, "--",
+                           "sh", "-c", "touch attached; cat", stdin=subprocess.PIPE) as process:
+            wait_until((as_user.folder / "attached").exists)
+            print(end="x", file=server.stdin, flush=True)
+            server.stdout.readline()
+            assert "no one waits for a child" in "".join(process.communicate())
+        assert process.returncode == 3
 
 
 def test_a_program_that_may_not_be_watched(as_user):

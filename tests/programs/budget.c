@@ -150,15 +150,12 @@ static void unwaited(void)
     wait(NULL);
 }
 
-// The daemon ends when its standard input does.
-static void daemonize(void)
+// The parent hides more faults than the child is seen to take, so the totals still add up.
+static void unwaited_and_masked(void)
 {
-    warm_up();
-    if (fork() == 0) {
-        close(STDOUT_FILENO);
-        close(STDERR_FILENO);
-        getchar();
-    }
+    signal(SIGCHLD, SIG_IGN);
+    in_child();
+    map_pages(MAP_POPULATE);
 }
 
 // Populates some memory for each byte that it is sent.
@@ -168,6 +165,40 @@ static void serve(void)
         puts("ready");
         fflush(stdout);
     } while (getchar() != EOF && (warm_up(), map_pages(MAP_POPULATE)));
+}
+
+// Once it is sent a byte, it leaves a grandchild behind, masked in the same way.
+static void orphan(void)
+{
+    int ends[2];
+    puts("ready");
+    fflush(stdout);
+    require(getchar() != EOF && pipe(ends) == 0, "pipe");
+    if (fork() == 0) {
+        pid_t parent = getpid();
+        if (fork() == 0) {
+            while (getppid() == parent)
+                usleep(1000);
+            map_pages(MAP_POPULATE);
+        }
+        _exit(0);
+    }
+    close(ends[1]);
+    wait(NULL);
+    require(read(ends[0], &(char){0}, 1) == 0, "read");
+    map_pages(MAP_POPULATE);
+    serve();
+}
+
+// The daemon ends when its standard input does.
+static void daemonize(void)
+{
+    warm_up();
+    if (fork() == 0) {
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        getchar();
+    }
 }
 
 // Its recorder is stopped meanwhile, so the rings overflow.
@@ -198,6 +229,8 @@ int main(int count, char **arguments)
         {"in-read", in_read},
         {"in-child", in_child},
         {"unwaited", unwaited},
+        {"unwaited-and-masked", unwaited_and_masked},
+        {"orphan", orphan},
         {"daemon", daemonize},
         {"serve", serve},
         {"overflow", overflow},
