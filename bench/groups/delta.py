@@ -1,6 +1,8 @@
 """How near `pfprof delta` comes to the length of a region, as the program's own clock gives it."""
 
+import itertools
 import json
+import os
 from collections.abc import Iterator
 
 from bench.measure import Bench, row, skipped, within
@@ -8,27 +10,31 @@ from tests.e2e.sandbox import IS_ROOT, Sandbox
 
 MICROSECONDS = [1, 5, 20, 100]
 HELD_TO_TARGET = 20  # and longer
+ROUNDS = 5
 
 
-def measure(box: Sandbox, method: str, microseconds: int, passes: int) -> tuple[dict, int]:
-    result = box.execute("pfprof", "delta", "--method", method, "--function", "timed",
+def measure(box: Sandbox, method: str, microseconds: int, passes: int,
+            prefix: tuple[str, ...]) -> tuple[int, int, bool]:
+    """The median, the truth, and whether the mean's interval holds the truth."""
+    result = box.execute(*prefix, "pfprof", "delta", "--method", method, "--function", "timed",
                          "--json=delta.json", "--", "passes-timed", microseconds * 1000, passes)
     (span,) = json.loads((box.folder / "delta.json").read_text())["spans"]
-    return span, int(result.stdout)
+    truth = int(result.stdout)
+    return span["median_ns"], truth, span["mean_low_ns"] <= truth <= span["mean_high_ns"]
 
 
 def rows(bench: Bench) -> Iterator[tuple[str, ...]]:
+    one_cpu = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
     for method, box in [("uprobe", bench.root), ("breakpoint", bench.user)]:
         if method == "uprobe" and not IS_ROOT:
             yield skipped("regions by uprobe", "needs root")
             continue
-        for length in MICROSECONDS:
-            span, truth = measure(box, method, length, bench.size(10_000, 500))
-            name = f"{length} us by {method}"
-            yield row(f"{name}, median", span["median_ns"], truth, "ns", peer="its own clock",
-                      target=within(0.05) if length >= HELD_TO_TARGET else None)
+        for length, prefix in itertools.product(MICROSECONDS, [(), one_cpu]):
+            runs = [measure(box, method, length, bench.size(10_000, 500), prefix)
+                    for _ in range(bench.size(ROUNDS, 1))]
+            worst, truth, _ = max(runs, key=lambda run: abs(run[0] - run[1]))
+            name = f"{length} us by {method}{' on one CPU' if prefix else ''}, the worst median"
             if length < HELD_TO_TARGET:
-                low, high = span["mean_low_ns"], span["mean_high_ns"]
-                verdict = "holds" if low <= truth <= high else "misses"
-                yield row(f"{name}, mean: {low:,} to {high:,} {verdict} the truth",
-                          span["mean_ns"], truth, "ns", peer="its own clock")
+                name += f"; {sum(holds for *_, holds in runs)} of {len(runs)} intervals hold"
+            yield row(name, worst, truth, "ns", peer="its own clock",
+                      target=within(0.05) if length >= HELD_TO_TARGET else None)
