@@ -10,6 +10,9 @@
 #define OUTLIER_DISTANCE 6
 #define CONFIDENCE_95 1.96
 
+// Even on one CPU, an empty pair and a real one differ by about this much of their cost.
+#define COST_MISMATCH 0.02
+
 // 36 years. It keeps the arithmetic on times from a damaged file in range.
 #define TIME_LIMIT (UINT64_C(1) << 60)
 
@@ -201,7 +204,7 @@ struct span_figures span_figures_of(const struct span_tally *tally)
     if (!sorted.count)
         return figures;
 
-    double drift = frequencies_spread(&costs);
+    double drift = hypot(frequencies_spread(&costs), COST_MISMATCH * (double)figures.probe_cost);
     double noise = hypot((double)figures.noise, drift);
     figures.is_below_noise = tally->costs.count && (double)figures.median < NOISE_FLOOR * noise;
     double reach = OUTLIER_DISTANCE * fmax(noise, frequencies_spread(&sorted));

@@ -17,6 +17,7 @@ sources += files(
   'probes/method.c',
   'probes/placing.c',
   'probes/probe_group.c',
+  'probes/visit.c',
   'probes/watch.c',
   'queue.c',
   'readers.c',

@@ -29,6 +29,8 @@ struct runner {
     VECTOR(struct reading_at_hit) starts;
     struct meters spent;
     struct task clock; // for its time off the CPU
+    uint64_t excused_from;
+    uint64_t excused_until;
 };
 
 struct passes {
@@ -215,6 +217,27 @@ static void forget_starts(struct map *runners)
         ((struct runner *)entry->pointer)->starts.count = 0;
 }
 
+void passes_excuse(struct passes *passes, int32_t tid, uint64_t start, uint64_t end)
+{
+    struct runner *thread = map_get_pointer(&passes->threads, (uint32_t)tid);
+    if (thread) {
+        thread->excused_from = start;
+        thread->excused_until = end;
+    }
+}
+
+static void switch_in(struct runner *thread, uint64_t time)
+{
+    struct task *clock = &thread->clock;
+    uint64_t from = MAX(clock->switch_out_time, thread->excused_from);
+    uint64_t excused = clock->switch_out_time && clock->is_preempted
+                           ? clock_elapsed(from, MIN(time, thread->excused_until))
+                           : 0;
+    task_switch_in(clock, time);
+    clock->off_cpu.preempted -= excused;
+    thread->spent.time += excused;
+}
+
 struct error *passes_take(struct passes *passes, const struct probe_news *news)
 {
     if (news->kind == PROBE_HIT)
@@ -234,7 +257,7 @@ struct error *passes_take(struct passes *passes, const struct probe_news *news)
         map_remove(&passes->threads, (uint32_t)news->tid);
         runner_free(thread);
     } else if (news->kind == PROBE_RUNNING) {
-        task_switch_in(&thread->clock, news->at.time);
+        switch_in(thread, news->at.time);
     } else {
         task_switch_out(&thread->clock, news->at.time, news->kind == PROBE_PREEMPTED);
     }

@@ -43,5 +43,9 @@ void passes_free(struct passes *passes);
 
 MUST_USE struct error *passes_take(struct passes *passes, const struct probe_news *news);
 
+// We took the CPU of `tid` between these times. What it waited then counts as the probes' cost, and
+// not as preemption. Say so before the news of it.
+void passes_excuse(struct passes *passes, int32_t tid, uint64_t start, uint64_t end);
+
 // Sends the starts that are still open as unmatched.
 MUST_USE struct error *passes_finish(struct passes *passes);

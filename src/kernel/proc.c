@@ -26,6 +26,7 @@ enum {
     STAT_CHILDREN_SYSTEM_TIME = 17,
     STAT_START_TIME = 22,
     STAT_IGNORED_SIGNALS = 33,
+    STAT_CPU = 39,
     STAT_FIELD_COUNT,
 };
 
@@ -149,6 +150,13 @@ int proc_tracer_of(int tid)
 {
     AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
     return status ? (int)labelled_number(status, "\nTracerPid:") : 0;
+}
+
+int proc_last_cpu(int tid)
+{
+    AUTO_FREE char *directory = memory_format("/proc/%d/task/%d", tid, tid);
+    uint64_t fields[STAT_FIELD_COUNT];
+    return read_stat(directory, fields) ? (int)fields[STAT_CPU] : -1;
 }
 
 bool proc_ignores_children(int pid)

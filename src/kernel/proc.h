@@ -47,6 +47,9 @@ int proc_process_of(int tid);
 // The process that traces a thread; 0 if there is none.
 int proc_tracer_of(int tid);
 
+// The CPU that a thread last ran on, or -1 if it is gone.
+int proc_last_cpu(int tid);
+
 // True if it ignores SIGCHLD, so that its children's counts end with them. A zombie still tells.
 bool proc_ignores_children(int pid);
 

@@ -8,6 +8,7 @@
 #include "capture/probes/counters.h"
 #include "capture/probes/method.h"
 #include "capture/probes/placing.h"
+#include "capture/probes/visit.h"
 #include "kernel/features.h"
 
 // Calibration is repeated this often, or less if it would take more than this share of the time.
@@ -35,6 +36,7 @@ struct meter {
     VECTOR(struct measured) spans; // by span_id
     VECTOR(struct calibration *) calibrations;
     uint64_t next_calibration;
+    struct visit visit;
     size_t breakpoint_limit;
     int epoll_fd;
     struct watch *watch;
@@ -319,9 +321,14 @@ static bool is_in_use(const struct meter *meter, const struct calibration *calib
 static struct error *calibrate(struct meter *meter)
 {
     uint64_t start = clock_now();
+    bool is_visiting = visit_begin(&meter->visit, start);
     vector_each (calibration, &meter->calibrations) {
         if (is_in_use(meter, *calibration))
             calibration_repeat(*calibration);
+    }
+    if (is_visiting) {
+        visit_end(&meter->visit);
+        passes_excuse(meter->passes, meter->visit.tid, start, clock_now());
     }
     uint64_t end = clock_now();
     // Sooner at first, so that a short run too sees how the cost drifts.
@@ -343,6 +350,15 @@ static int compare_times(const void *left, const void *right)
     return (int)a->kind - (int)b->kind;
 }
 
+static void count_hit(struct meter *meter, const struct probe_news *hit)
+{
+    struct measured *span = &meter->spans.items[hit->span];
+    span->hits++;
+    // Only a thread whose switches we follow can have the wait for a visit taken off.
+    if (span->method != SPAN_FENTRY && !hit->counts_whole_cpu)
+        visit_note_hit(&meter->visit, hit->tid, hit->cost->time);
+}
+
 // A thread's own ring is in order. The rings are merged only where a pass can move between them.
 static struct error *pair(struct meter *meter, uint64_t until)
 {
@@ -362,7 +378,7 @@ static struct error *pair(struct meter *meter, uint64_t until)
         if (meter->needs_sorting && news->at.time > until)
             break;
         if (news->kind == PROBE_HIT)
-            meter->spans.items[news->span].hits++;
+            count_hit(meter, news);
         TRY(passes_take(meter->passes, news));
         taken++;
     }

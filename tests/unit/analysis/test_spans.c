@@ -75,7 +75,7 @@ static void a_short_span_gets_a_mean_that_covers_drift(void **state)
     assert_true(figures.is_below_noise);
     assert_int_equal(figures.outliers, 1);
     assert_int_equal(lround(figures.mean), 30);
-    assert_int_equal(lround(figures.margin), 20);
+    assert_int_equal(lround(figures.margin), 80); // from a drift of 10, and 2% of the cost
     uint64_t binned = 0;
     for (size_t i = 0; i < figures.bin_count; i++)
         binned += figures.bins[i].count;

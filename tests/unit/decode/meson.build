@@ -1,1 +1,1 @@
-units += ['faults', 'sample']
+units += ['faults', 'passes', 'sample']

@@ -1,0 +1,27 @@
+// Takes calibration to the CPU of the thread that hits the probes most. No two CPUs need be equally
+// fast, so only there does it find what the probes cost that thread.
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// A zeroed one is ready.
+struct visit {
+    int32_t tid;
+    uint64_t lead;  // what hits have cost `tid`, less what they have cost other threads,
+    uint64_t since; // since this time
+
+    int cpu;
+    cpu_set_t home;
+};
+
+void visit_note_hit(struct visit *visit, int32_t tid, uint64_t cost);
+
+// Moves the calling thread there, and starts the count afresh. A visit preempts `tid`, so this is
+// false unless its probes already disturb it far more. It is also false if `tid` is real-time, or
+// if its CPU is isolated or not one of ours.
+bool visit_begin(struct visit *visit, uint64_t now);
+
+// Leaves that CPU, if there is another.
+void visit_end(const struct visit *visit);
