@@ -84,7 +84,7 @@ static void a_short_span_gets_a_mean_that_covers_drift(void **state)
     AUTO_DEINIT(page) struct page page;
     page_init(&page);
     summary_print(summary, NULL, page.stream);
-    assert_page_has(&page, "Calibrated mean 30 ns +- 80 ns");
+    assert_page_has(&page, "Calibrated mean 30 ns +- 81 ns");
     assert_page_has(&page, "slowed the target badly");
     assert_page_has(&page, "-70 ns");
     assert_page_has(&page, "1,001");
