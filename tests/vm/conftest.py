@@ -21,6 +21,8 @@ KERNELS = {
     "6.12": (X86_64, "linux-image-6.12-cloud-amd64"),
     "numa": (dataclasses.replace(X86_64, options=X86_64.options + TWO_NODES, memory=640),
              "linux-image-6.12-cloud-amd64"),
+    "systemd": (dataclasses.replace(X86_64, host_programs=("systemd", "systemctl")),
+                "linux-image-6.12-cloud-amd64"),
     "aarch64": (AARCH64, "linux-image-cloud-arm64"),
 }
 

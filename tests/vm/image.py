@@ -74,7 +74,7 @@ def build_initramfs(machine, kernel, build, folder):
     system = build / "sysroot" if (build / "sysroot").exists() else Path("/")
     triplet = f"{machine.name}-linux-gnu"
     folders = [build, system / "lib" / triplet, system / "usr/lib" / triplet,
-               Path("/usr", triplet, "lib")]
+               system / "usr/lib" / triplet / "systemd", Path("/usr", triplet, "lib")]
     copy_libraries(programs, folders, root / "lib")
 
     subprocess.run("chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 --quiet > ../initramfs",
