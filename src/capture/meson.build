@@ -28,4 +28,5 @@ sources += files(
   'supervisor.c',
   'target_files.c',
   'totals.c',
+  'watchdog.c',
 )

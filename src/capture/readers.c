@@ -2,6 +2,7 @@
 // sure to run that soon: while it runs, the target cannot. So each CPU has a reader, pinned to it,
 // that sleeps until a ring passes its watermark and then only copies. The merging thread drains
 // the rings of quiet CPUs itself, and moves a reader that a real-time task keeps from running.
+// When the merge is itself held up, by that task or by its output, a watchdog does the moving.
 //
 // Now and then the scheduler lets a woken thread wait for the next tick, which is too late. So a
 // reader is several threads on one epoll, which wakes one at a time: the next watermark is a
@@ -15,6 +16,7 @@
 #include "base/memory.h"
 #include "capture/placement.h"
 #include "capture/stack_mirror.h"
+#include "capture/watchdog.h"
 #include "kernel/ring.h"
 
 // Queues hold this much in all, and stacks are refused first.
@@ -42,6 +44,7 @@ struct reader {
     int epoll_fd;
     size_t thread_count;
     pthread_t threads[THREADS_PER_READER];
+    _Atomic uint64_t exiled_until; // 0 while it is at home
 
     pthread_mutex_t lock; // guards what follows
     struct ring rings[LANE_COUNT];
@@ -50,7 +53,6 @@ struct reader {
     uint64_t drained_until;
     uint64_t last_record_time;
     uint64_t overdue_since; // when its work was first done for it; 0 once it has run again
-    uint64_t exiled_until;  // 0 while it is at home
     struct stack_mirror mirror;
     uint8_t scratch[RING_RECORD_LIMIT];
 };
@@ -61,6 +63,9 @@ struct readers {
     uint32_t own_pid;
     int wake_fd;
     int stop_fd;
+    struct watchdog *watchdog;
+    pthread_t merge;
+    cpu_set_t merge_cpus;
     size_t count;
     struct reader each[];
 };
@@ -161,15 +166,35 @@ static void place(struct reader *reader, void (*how)(pthread_t thread, int cpu),
         how(reader->threads[i], cpu);
 }
 
+static void exile(struct reader *reader)
+{
+    place(reader, placement_avoid, reader->cpu);
+    reader->exiled_until = clock_now() + EXILE;
+}
+
+// By then two watermarks have passed, so each of a reader's threads has been woken in vain.
+static void exile_the_starved(void *context)
+{
+    struct readers *readers = context;
+    for (size_t i = 0; i < readers->count; i++) {
+        struct reader *reader = &readers->each[i];
+        if (!ring_is_half_full(&reader->rings[LANE_MAIN]))
+            continue;
+        exile(reader);
+        // The merge may be stuck there too, with a lock that the reader needs.
+        placement_avoid(readers->merge, reader->cpu);
+        pthread_setaffinity_np(readers->merge, sizeof(cpu_set_t), &readers->merge_cpus);
+    }
+}
+
 static void lock_reader(struct reader *reader)
 {
     uint64_t end = clock_read(CLOCK_REALTIME) + STARVATION;
     struct timespec deadline = {(time_t)(end / SECOND), (long)(end % SECOND)};
     if (pthread_mutex_timedlock(&reader->lock, &deadline) == 0)
         return;
-    place(reader, placement_avoid, reader->cpu);
+    exile(reader);
     pthread_mutex_lock(&reader->lock);
-    reader->exiled_until = clock_now() + EXILE;
 }
 
 static void watch_for_starvation(struct reader *reader, bool was_due)
@@ -178,8 +203,7 @@ static void watch_for_starvation(struct reader *reader, bool was_due)
     if (was_due && !reader->overdue_since)
         reader->overdue_since = now;
     if (was_due && now - reader->overdue_since > STARVATION && !reader->exiled_until) {
-        place(reader, placement_avoid, reader->cpu);
-        reader->exiled_until = now + EXILE;
+        exile(reader);
     } else if (reader->exiled_until && now > reader->exiled_until && !reader->is_isolated) {
         place(reader, placement_pin, reader->cpu);
         reader->exiled_until = 0;
@@ -190,6 +214,8 @@ uint64_t readers_collect(struct readers *readers, size_t cpu_index, uint64_t not
                          struct queue into[LANE_COUNT])
 {
     struct reader *reader = &readers->each[cpu_index];
+    if (cpu_index == 0 && readers->watchdog)
+        watchdog_feed(readers->watchdog);
     lock_reader(reader);
     watch_for_starvation(reader, reader->drained_until < not_before && drain(reader));
     for (int lane = 0; lane < LANE_COUNT; lane++)
@@ -302,11 +328,15 @@ struct error *readers_start(struct readers *readers)
         TRY(start_reader(&readers->each[i]));
     }
     placement_ask_for_quick_turns(); // for the merge
-    return NULL;
+    readers->merge = pthread_self();
+    sched_getaffinity(0, sizeof(cpu_set_t), &readers->merge_cpus);
+    return watchdog_start(exile_the_starved, readers, &readers->watchdog);
 }
 
 void readers_free(struct readers *readers)
 {
+    if (readers->watchdog)
+        watchdog_free(readers->watchdog);
     eventfd_write(readers->stop_fd, 1);
     for (size_t i = 0; i < readers->count; i++) {
         struct reader *reader = &readers->each[i];

@@ -75,6 +75,12 @@ size_t ring_budget(void)
     return limit.rlim_cur + per_cpu * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+bool ring_is_half_full(const struct ring *ring)
+{
+    uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - tail > ring->size / 2;
+}
+
 size_t ring_begin(struct ring *ring)
 {
     // Acquire: pairs with the kernel's barrier between writing a record and publishing the head.

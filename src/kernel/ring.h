@@ -32,6 +32,9 @@ void ring_close(struct ring *ring);
 // The bytes of ring that this process may expect to lock, or SIZE_MAX.
 size_t ring_budget(void);
 
+// Any thread may ask.
+bool ring_is_half_full(const struct ring *ring);
+
 // Begins a drain, and returns how many bytes wait.
 size_t ring_begin(struct ring *ring);
 

@@ -1,1 +1,1 @@
-units += ['location', 'location_syntax', 'stack_mirror', 'visit']
+units += ['location', 'location_syntax', 'stack_mirror', 'visit', 'watchdog']
