@@ -42,10 +42,15 @@ static FRAME void plant_cow(void)
     struct region region = region_anonymous("cow", COUNT, MAP_POPULATE);
     pid_t child = fork();
     require(child >= 0, "fork");
-    if (child == 0)
-        write_pages(&region);
-    else
+    if (child != 0) {
         waitpid(child, NULL, 0);
+        return;
+    }
+    // A fork marks pages as not accessed. Some arm64 CPUs fault on those, which ends a stack copy.
+    for (uintptr_t at = (uintptr_t)&region; at < (uintptr_t)environ; at += 256)
+        (void)*(volatile char *)at;
+    (void)*(char *volatile *)environ;
+    write_pages(&region);
 }
 
 static FRAME void plant_file_cached(void)
