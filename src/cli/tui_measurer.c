@@ -8,6 +8,7 @@
 #include "cli/recorded.h"
 #include "cli/tui_run.h"
 #include "cli/tui_search.h"
+#include "kernel/child.h"
 #include "views/shell_words.h"
 #include "views/tui/span_list.h"
 
@@ -135,6 +136,7 @@ static struct error *step(struct session *session)
         return capture_step(self->capture);
     session->must_end = capture_was_told_to_stop(self->capture);
     session->step = NULL;
+    session->idle = child_let_go;
     tui_measurer_set_capture(&self->measurer, NULL);
     TRY(tui_run_end(self->run));
     replace(&session->notice,

@@ -133,6 +133,11 @@ bool child_reap(struct child *child)
     }
 }
 
+void child_let_go(void)
+{
+    child_reap(&(struct child){0});
+}
+
 struct totals child_totals(struct child *child)
 {
     AUTO_VECTOR struct id_list pids = {0};

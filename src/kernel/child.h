@@ -48,6 +48,10 @@ MUST_USE struct error *child_release(struct child *child);
 // Collects whatever has exited, without waiting. True if any descendant is left.
 bool child_reap(struct child *child);
 
+// For after a run, if we stay: tasks that are still traced wait for us whenever they stop, and a
+// parent cannot collect one that has died. This lets go of those that wait now.
+void child_let_go(void);
+
 // The counts of the command and all its descendants, since its exec.
 struct totals child_totals(struct child *child);
 

@@ -149,6 +149,21 @@ def test_an_ended_command_runs_again_only_if_the_user_agrees(as_each):
         assert screen.text().count("\n30") == 3
 
 
+def test_what_outlives_the_run_is_not_held_while_the_screen_stays(pfprof):
+    pfprof.write("daemon", "until [ -e go ]; do sleep 0.05; done; touch went")
+    with terminal(pfprof) as screen:
+        screen.run("pfprof", "probe", "--", "sh", "-c",
+                   "sh daemon & until [ -e end ]; do sleep 0.05; done")
+        screen.wait_for("No spans yet")
+        screen.press("f")
+        screen.type("posix_memalign")
+        screen.wait_for("No pass: no thread has come")
+        pfprof.write("end", "")
+        screen.wait_for("The command ended with status 0")
+        pfprof.write("go", "")
+        wait_until((pfprof.folder / "went").exists)
+
+
 @pytest.mark.parametrize("way", ["q", "C-c", "SIGTERM"])
 def test_leaving_ends_the_command_and_restores_the_terminal(as_each, way):
     with terminal(as_each) as screen:

@@ -351,6 +351,8 @@ static struct error *navigate(struct navigator *navigator)
             next_frame = 0;
         else if (session->step)
             TRY(session->step(session));
+        else if (session->idle)
+            session->idle();
     }
     return NULL;
 }

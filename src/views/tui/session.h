@@ -19,8 +19,9 @@ struct session {
 
     // Moves a live run on, and waits a few milliseconds at most. NULL while there is none.
     struct error *(*step)(struct session *session);
-    char *notice;  // for the bottom line; owned, and taken when it is shown
-    bool must_end; // pfprof was told to stop
+    void (*idle)(void); // in place of that, five times a second. May be NULL.
+    char *notice;       // for the bottom line; owned, and taken when it is shown
+    bool must_end;      // pfprof was told to stop
 
     // Sets the weights of a listing of `function`, from the event that is being shown. May be NULL.
     void (*set_heat)(struct session *session, const struct function_key *function,
