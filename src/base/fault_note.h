@@ -29,6 +29,7 @@ enum noted_wait {
 struct fault_note {
     struct report report;
     __u64 address;
+    __u64 start;
     __u64 duration;
     __u64 blocked;
     __u64 preempted;

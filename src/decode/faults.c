@@ -138,13 +138,22 @@ static struct fault_note take_note(struct task *task, const struct sample *compl
     return note.address == completion->address ? note : (struct fault_note){0};
 }
 
+// Newer kernels stamp the completion before the note is made. A pause between the two is no part of
+// the fault, and would move its start to before faults that came earlier.
+static uint64_t noted_duration(const struct fault_note *note, const struct sample *completion)
+{
+    if (completion->has_foreign_time)
+        return note->duration;
+    return MIN(note->duration, clock_elapsed(note->start, completion->time));
+}
+
 // Where the kernel filters, no entry has a record, and the note has the times.
 static void add_note(const struct decoder *decoder, const struct fault_note *note,
-                     struct event *event)
+                     const struct sample *completion, struct event *event)
 {
     static_assert((int)NOTED_WAIT_COUNT == WAIT_CAUSE_COUNT, "the two lists are the same");
     if (note->duration && !event_has(event, FIELD_DURATION)) {
-        event_set(event, FIELD_DURATION, note->duration);
+        event_set(event, FIELD_DURATION, noted_duration(note, completion));
         event_set(event, FIELD_BLOCKED, note->blocked);
         event_set(event, FIELD_PREEMPTED, note->preempted);
     }
@@ -173,7 +182,7 @@ struct error *faults_complete(struct decoder *decoder, struct task *task,
     if (has_entry)
         set_duration(decoder, task, &entry, sample, &event);
     struct fault_note note = take_note(task, sample);
-    add_note(decoder, &note, &event);
+    add_note(decoder, &note, sample, &event);
 
     struct fault_evidence evidence = {
         .region = region,

@@ -25,7 +25,6 @@ struct bpf_perf_event_data_kern {
 
 struct thread {
     struct fault_note note;
-    __u64 start;
     __u64 waits[NOTED_WAIT_COUNT];
     __u64 waiting_since; // on the clock of unpreempted()
     __u64 left_cpu_at;   // or 0
@@ -80,7 +79,7 @@ static __always_inline bool has_page(const void *context)
 static __always_inline bool is_restart(const struct thread *thread, __u64 address)
 {
     return thread->is_inside && thread->note.address == address && thread->note.blocked &&
-           unpreempted(thread) - thread->start - thread->note.blocked < HANDLER_LIMIT;
+           unpreempted(thread) - thread->note.start - thread->note.blocked < HANDLER_LIMIT;
 }
 
 SEC("perf_event")
@@ -100,7 +99,7 @@ int on_fault(struct bpf_perf_event_data *context)
     if (!is_restart(thread, address)) {
         *thread = (struct thread){.note.address = address, .is_known = true, .is_inside = true};
         thread->note.was_present = slower_than && has_page(context);
-        thread->start = bpf_ktime_get_ns();
+        thread->note.start = bpf_ktime_get_ns();
     }
     return !slower_than;
 }
@@ -118,7 +117,7 @@ static __always_inline enum noted_wait main_wait(const struct thread *thread)
 static __always_inline void settle(void *context, struct thread *thread)
 {
     struct fault_note *note = &thread->note;
-    note->duration = bpf_ktime_get_ns() - thread->start;
+    note->duration = bpf_ktime_get_ns() - note->start;
     thread->is_inside = false;
     thread->is_kept = !slower_than || note->duration > slower_than;
     if (!thread->is_kept) {

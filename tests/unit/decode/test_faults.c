@@ -1,6 +1,7 @@
 // Pairing, on records that a real kernel makes only by chance.
 #include <sys/mman.h>
 
+#include "base/fault_note.h"
 #include "base/memory.h"
 #include "decode/decoder.h"
 #include "model/fault_kind.h"
@@ -107,6 +108,29 @@ static int tear_down(void **state)
     return 0;
 }
 
+static void noted_fault(struct bench *bench, uint64_t start, uint64_t noted_end, uint64_t end)
+{
+    struct fault_note note = {
+        .report.tag = REPORT_FAULT, .address = PAGE, .start = start, .duration = noted_end - start};
+    struct sample report = {.has = PERF_SAMPLE_RAW,
+                            .time = noted_end,
+                            .pid = PID,
+                            .tid = PID,
+                            .raw = {(const uint8_t *)&note, sizeof(note)}};
+    assert_ok(decoder_sample(bench->decoder, &(struct channel){.role = CHANNEL_REPORTS}, &report));
+    send_sample(bench, CHANNEL_MINOR_FAULT, end, PAGE);
+}
+
+static void test_a_noted_fault_ends_at_the_earlier_of_note_and_completion(void **state)
+{
+    struct bench *bench = *state;
+    noted_fault(bench, 100, 110, 115);
+    noted_fault(bench, 200, 900, 220);
+    assert_int_equal(bench->faults.count, 2);
+    assert_int_equal(bench->faults.items[0].duration, 10);
+    assert_int_equal(bench->faults.items[1].duration, 20);
+}
+
 static void test_time_is_split_three_ways(void **state)
 {
     struct bench *bench = *state;
@@ -210,6 +234,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_time_is_split_three_ways),
+        TEST(test_a_noted_fault_ends_at_the_earlier_of_note_and_completion),
         TEST(test_a_restarted_wait_is_one_fault_around_its_handlers_faults),
         TEST(test_a_failure_that_a_handler_mends_stays_a_failure),
         TEST(test_repeated_failures_with_sleeps_all_count),
