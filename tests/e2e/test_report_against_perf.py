@@ -8,6 +8,9 @@ import pytest
 
 ROW = re.compile(r"^ *([\d.]+)%? +(?:[\d.]+% +)?\[([.k])\] (\S+)", re.MULTILINE)
 
+# Code that other processes load and unload meanwhile. Only perf can name it afterwards.
+TRANSIENT = ("bpf_prog_", "bpf_trampoline_", "ftrace_trampoline")
+
 
 @pytest.fixture
 def recorded(as_root):
@@ -27,7 +30,8 @@ def table(sandbox, tool, *flags):
                            "-g", "none", "--sort", "symbol", *flags).stdout
     values = Counter()
     for value, mode, symbol in ROW.findall(text):
-        if (mode == "k" and not symbol.startswith("0")) or symbol in ("write_pages", "descend"):
+        is_kernel = mode == "k" and not symbol.startswith(("0", *TRANSIENT))
+        if is_kernel or symbol in ("write_pages", "descend"):
             values[symbol] += float(value)
     return values
 
