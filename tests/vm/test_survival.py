@@ -6,11 +6,14 @@ from harness import Recording
 
 
 def test_a_pinned_real_time_target_loses_nothing(new_guest):
-    """The faults fill the ring more than once, and no reader on their CPU gets a turn."""
-    count = 15000
+    """The faults fill the ring more than once, and no reader on their CPU gets a turn.
+
+    Half of the ring must outlast the time for which the emulator runs one CPU alone.
+    """
+    count = 25000
     new_guest.sysctl("kernel.sched_rt_runtime_us", -1)
     try:
-        run = new_guest.run("realtime", count, flags=["-q", "-m", "1M", "--no-bpf"])
+        run = new_guest.run("realtime", count, flags=["-q", "-m", "2M", "--no-bpf"])
     finally:
         new_guest.sysctl("kernel.sched_rt_runtime_us", 950000)
     assert run.summary["complete"] and run.summary["lost"] == 0
