@@ -8,6 +8,7 @@
 """
 
 import contextlib
+import itertools
 import os
 import re
 import shlex
@@ -23,6 +24,7 @@ REVERSE = re.compile(r"\x1b\[(\d+;)*7[;m]")
 class Terminal:
     def __init__(self, sandbox, socket):
         self.sandbox, self.socket = sandbox, socket
+        self.questions = itertools.count()
 
     def tmux(self, *arguments):
         return self.sandbox.execute("tmux", "-u", "-f", "/dev/null", "-S", self.socket,
@@ -78,7 +80,7 @@ class Terminal:
     def status(self):
         """The exit status of the last command, once it has ended."""
         self.wait_for_shell()
-        token = time.monotonic_ns()
+        token = f"status{next(self.questions)}"
         self.type(f"echo {token}=$?")
         return int(self.wait_for(rf"^{token}=(\d+)")[1])
 

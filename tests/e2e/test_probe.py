@@ -146,7 +146,7 @@ def test_an_ended_command_runs_again_only_if_the_user_agrees(as_each):
         screen.wait_for(r"^ended +60 .* plain\nended +0 .* steps_10$")
         screen.press("q")
         assert screen.status() == 7 and screen.is_restored()
-        assert screen.text().count("\n30") == 3
+        assert screen.lines().count("30") == 3
 
 
 def test_what_outlives_the_run_is_not_held_while_the_screen_stays(pfprof):
