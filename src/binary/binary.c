@@ -94,6 +94,15 @@ struct binary *binary_from_jit_map(struct jit_map *map)
     return binary;
 }
 
+struct binary *binary_from_function(const struct binary_function *function)
+{
+    struct binary *binary = binary_without_names();
+    struct symbols *symbols = &binary->symbols;
+    symbols->text = memory_string(function->name);
+    vector_push(&symbols->all, (struct symbol){function->start, function->size, symbols->text});
+    return binary;
+}
+
 void binary_set_debug_places(struct binary *binary, const struct debug_places *places)
 {
     binary->debug_places = places;

@@ -60,6 +60,9 @@ struct binary *binary_from_own_vdso(void);
 // Takes over `map`.
 struct binary *binary_from_jit_map(struct jit_map *map);
 
+// One function that the kernel made as it ran, such as a BPF program.
+struct binary *binary_from_function(const struct binary_function *function);
+
 // Stands for code that is known to be lost. It names nothing.
 struct binary *binary_without_names(void);
 

@@ -76,7 +76,7 @@ static void ask_for_context(struct perf_event_attr *attributes, bool wants_data)
 {
     attributes->mmap = attributes->mmap2 = 1;
     attributes->mmap_data = wants_data;
-    attributes->comm = attributes->comm_exec = attributes->task = 1;
+    attributes->comm = attributes->comm_exec = attributes->task = attributes->ksymbol = 1;
 }
 
 static source_id add_source(struct tables *tables, const char *name, bool is_faults,

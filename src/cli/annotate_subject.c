@@ -161,7 +161,7 @@ static struct error *open_recorded(const struct tables *tables, const struct hot
                          name, subject->path);
     if (!annotate_choose_at(out, name, function->start))
         return error_new("cannot list %s: this copy of %s does not have it where it was recorded",
-                         name, subject->path);
+                         name, subject->is_kernel ? "the kernel" : subject->path);
     return NULL;
 }
 

@@ -18,6 +18,7 @@ struct decoder *decoder_new(const struct decoder_settings *settings, struct tabl
     bool is_new;
     decoder->kernel = objects_get(&decoder->objects, KERNEL_PATH, FILE_KERNEL, 0, &is_new);
     object_set_binary(decoder->kernel, settings->kernel);
+    decoder->kernel_version = UINT64_MAX;
     decoder->walker = walker_new(decoder);
     return decoder;
 }
@@ -80,13 +81,20 @@ void decoder_add_task(struct decoder *decoder, int32_t pid, int32_t tid, const c
         task_rename(task, comm);
 }
 
+void decoder_map_kernel(struct decoder *decoder, struct object *object, uint64_t start,
+                        uint64_t end)
+{
+    space_map(&decoder->modules, &(struct region){.start = start, .end = end, .object = object});
+    decoder->kernel_version--;
+}
+
 void decoder_add_module(struct decoder *decoder, const char *name, uint64_t start, uint64_t end)
 {
     bool is_new;
     struct object *module = objects_get(&decoder->objects, name, FILE_KERNEL, 1, &is_new);
     module->borrows_binary = true;
     module->binary = decoder->kernel->binary;
-    space_map(&decoder->modules, &(struct region){.start = start, .end = end, .object = module});
+    decoder_map_kernel(decoder, module, start, end);
 }
 
 void decoder_set_kernel(struct decoder *decoder, struct binary *kernel)

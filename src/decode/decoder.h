@@ -95,7 +95,7 @@ bool decoder_knows_task(const struct decoder *decoder, int32_t tid);
 void decoder_add_task(struct decoder *decoder, int32_t pid, int32_t tid, const char *comm);
 void decoder_add_mapping(struct decoder *decoder, const struct mapping_news *news);
 
-// Kernel frames between these addresses belong to the module `name`. Call it before any sample.
+// Kernel frames between these addresses belong to the module `name`.
 void decoder_add_module(struct decoder *decoder, const char *name, uint64_t start, uint64_t end);
 
 // Takes over the kernel's binary, where the settings had none. Call it before any kernel frame.

@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/memory.h"
+#include "binary/binary.h"
 #include "decode/calls.h"
 #include "decode/faults.h"
 #include "decode/mappings.h"
@@ -121,6 +122,28 @@ static struct error *take_mapping(struct decoder *decoder, struct record *record
     return NULL;
 }
 
+// A BPF program or a trampoline. As in perf, each is a binary of its own, under its own name.
+static void take_kernel_function(struct decoder *decoder, struct record *record)
+{
+    struct binary_function function = {.start = cursor_u64(&record->in)};
+    function.size = cursor_u32(&record->in);
+    cursor_u16(&record->in); // its type
+    bool has_gone = cursor_u16(&record->in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    function.name = cursor_string(&record->in);
+    if (record->in.failed)
+        return;
+
+    uint64_t end = function.start + function.size;
+    struct object *object = decoder->kernel;
+    bool is_new = false;
+    if (!has_gone)
+        object = objects_get(&decoder->objects, function.name, FILE_KERNEL,
+                             hash_word(function.start) + function.size, &is_new);
+    if (is_new)
+        object_set_binary(object, binary_from_function(&function));
+    decoder_map_kernel(decoder, object, function.start, end);
+}
+
 static void take_switch(struct decoder *decoder, const struct record *record)
 {
     struct task *task = tasks_find(&decoder->tasks, record->trailer->tid);
@@ -172,6 +195,9 @@ static struct error *take(struct decoder *decoder, struct record *record)
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         return take_mapping(decoder, record);
+    case PERF_RECORD_KSYMBOL:
+        take_kernel_function(decoder, record);
+        return NULL;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         take_switch(decoder, record);

@@ -14,8 +14,9 @@ struct decoder {
     struct objects objects;
     struct object *kernel;
     struct walker *walker;
-    struct space modules; // of the kernel
-    struct map cgroups;   // from an id to its path, which is owned, and empty if not known
+    struct space modules;    // of the kernel, and the code that it makes as it runs
+    uint64_t kernel_version; // falls when they change, so it is never a process's code_version
+    struct map cgroups;      // from an id to its path, which is owned, and empty if not known
 
     uint32_t known_signs; // see decoder_expect_notes()
     bool sees_waits;
@@ -35,6 +36,10 @@ struct region *decoder_used_region(struct decoder *decoder, struct task *task, u
 // The object that names the code in `mapped`: itself, or for anonymous memory the JIT's map.
 struct object *decoder_code(struct decoder *decoder, struct process *process,
                             struct object *mapped);
+
+// From now on, kernel frames between these addresses belong to `object`.
+void decoder_map_kernel(struct decoder *decoder, struct object *object, uint64_t start,
+                        uint64_t end);
 
 // An event with the fields that every sample gives.
 struct event decoder_event(struct decoder *decoder, enum event_type type, struct task *task,

@@ -12,8 +12,6 @@ enum {
     KERNEL_CHAIN_LIMIT = 127, // the usual kernel.perf_event_max_stack
 };
 
-static const uint64_t KERNEL_VERSION = UINT64_MAX;
-
 struct place {
     uint64_t address;
     uint64_t code_version; // 0 while the slot is empty
@@ -86,7 +84,7 @@ static void resolve(struct walker *walker, struct place *place)
     file_id file = 0;
     uint64_t offset = place->address;
     const struct region *region;
-    if (place->code_version == KERNEL_VERSION) {
+    if (place->code_version == walker->decoder->kernel_version) {
         region = space_find(&walker->decoder->modules, place->address);
         file = object_file(region ? region->object : walker->decoder->kernel, walker->tables);
     } else if ((region = code_region(walker, place))) {
@@ -123,8 +121,9 @@ static struct place *push_user(struct walker *walker, uint64_t address, bool is_
 // A kernel chain mixes return addresses with interrupted instructions, and does not say which.
 static void push_kernel(struct walker *walker, uint64_t address)
 {
+    uint64_t version = walker->decoder->kernel_version;
     if (walker->depth < DEPTH_LIMIT)
-        walker->frames[walker->depth++] = find_place(walker, KERNEL_VERSION, address, false)->frame;
+        walker->frames[walker->depth++] = find_place(walker, version, address, false)->frame;
     walker->kernel_depth = walker->depth;
 }
 

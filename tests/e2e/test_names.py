@@ -1,6 +1,7 @@
 """Names in hard places, in live runs."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +77,17 @@ def test_a_growing_jit_map_in_a_container(as_each):
 def test_a_jit_map_that_is_no_plain_file_is_ignored(pfprof, make):
     run = pfprof.run(*contained(pfprof, f"{make}; exec jit /tmp/real"))
     assert "made" not in leaf_of(run, "first")
+
+
+@pytest.mark.parametrize("recorder", [["pfprof", "record"], ["perf", "record", "-N"]],
+                         ids=["ours", "perfs"])
+def test_bpf_programs_that_come_and_go(as_root, recorder):
+    setting = Path("/proc/sys/net/core/bpf_jit_enable")
+    if setting.exists() and int(setting.read_text()) == 0:
+        pytest.skip("this kernel interprets BPF programs")
+    if (trial := as_root.execute("filters", "trial", status=None)).returncode:
+        pytest.skip(trial.stderr)
+    as_root.execute(*recorder, "-e", "cpu-clock", "-o", "data", "--", "filters", "one", "two")
+    rows = as_root.json("report", "-i", "data", "--sort", "dso,symbol")["rows"][:2]
+    assert {row["symbol"].rpartition("_")[2] for row in rows} == {"one", "two"}
+    assert all(row["dso"] == row["symbol"] for row in rows)

@@ -8,7 +8,7 @@ import pytest
 
 ROW = re.compile(r"^ *([\d.]+)%? +(?:[\d.]+% +)?\[([.k])\] (\S+)", re.MULTILINE)
 
-# Code that other processes load and unload meanwhile. Only perf can name it afterwards.
+# Code that other processes load meanwhile leaves no record, and may go between the two reports.
 TRANSIENT = ("bpf_prog_", "bpf_trampoline_", "ftrace_trampoline")
 
 

@@ -1,1 +1,1 @@
-units += ['faults', 'passes', 'sample']
+units += ['faults', 'kernel_code', 'passes', 'sample']
