@@ -91,11 +91,13 @@ def test_instructions_in_user_code(arm_guest, method, steps):
 
 
 def test_instructions_in_both_modes_are_net_of_a_uprobe(arm_guest):
-    # The kernel's path to a uprobe is not quite as long in the target as in the calibration.
+    # The kernel finds a uprobe in a tree ordered by the address of its inode, so the way to the
+    # target's may be a few levels longer or shorter than that to the calibration's.
     flags = ["--from", "steps_100", "--to", "steps_100+400", "-e", "instructions"]
     (span,) = delta(arm_guest, flags, "passes", "steps", 100).spans
-    assert span["probe_counters"]["instructions"] > 1000
-    assert span["counter_medians"]["instructions"] == pytest.approx(100, abs=10)
+    cost = span["probe_counters"]["instructions"]
+    assert cost > 1000
+    assert span["counter_medians"]["instructions"] == pytest.approx(100, abs=cost / 100)
 
 
 def test_instructions_in_kernel_code(arm_guest):
