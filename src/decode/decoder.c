@@ -18,7 +18,7 @@ struct decoder *decoder_new(const struct decoder_settings *settings, struct tabl
     bool is_new;
     decoder->kernel = objects_get(&decoder->objects, KERNEL_PATH, FILE_KERNEL, 0, &is_new);
     object_set_binary(decoder->kernel, settings->kernel);
-    decoder->kernel_version = UINT64_MAX;
+    decoder->kernel_version = tasks_new_code_version(&decoder->tasks);
     decoder->walker = walker_new(decoder);
     return decoder;
 }
@@ -85,7 +85,7 @@ void decoder_map_kernel(struct decoder *decoder, struct object *object, uint64_t
                         uint64_t end)
 {
     space_map(&decoder->modules, &(struct region){.start = start, .end = end, .object = object});
-    decoder->kernel_version--;
+    decoder->kernel_version = tasks_new_code_version(&decoder->tasks);
 }
 
 void decoder_add_module(struct decoder *decoder, const char *name, uint64_t start, uint64_t end)

@@ -134,11 +134,14 @@ static void take_kernel_function(struct decoder *decoder, struct record *record)
         return;
 
     uint64_t end = function.start + function.size;
-    struct object *object = decoder->kernel;
-    bool is_new = false;
-    if (!has_gone)
-        object = objects_get(&decoder->objects, function.name, FILE_KERNEL,
-                             hash_word(function.start) + function.size, &is_new);
+    if (has_gone) {
+        decoder_map_kernel(decoder, decoder->kernel, function.start, end);
+        return;
+    }
+
+    bool is_new;
+    struct object *object = objects_get(&decoder->objects, function.name, FILE_KERNEL,
+                                        hash_word(function.start) + function.size, &is_new);
     if (is_new)
         object_set_binary(object, binary_from_function(&function));
     decoder_map_kernel(decoder, object, function.start, end);

@@ -15,7 +15,7 @@ struct decoder {
     struct object *kernel;
     struct walker *walker;
     struct space modules;    // of the kernel, and the code that it makes as it runs
-    uint64_t kernel_version; // falls when they change, so it is never a process's code_version
+    uint64_t kernel_version; // is to them what code_version is to a process's space
     struct map cgroups;      // from an id to its path, which is owned, and empty if not known
 
     uint32_t known_signs; // see decoder_expect_notes()

@@ -7,7 +7,7 @@ static struct process *process_new(struct tasks *tasks, int32_t pid)
 {
     struct process *process = NEW(struct process);
     process->pid = pid;
-    process->code_version = ++tasks->code_versions;
+    process->code_version = tasks_new_code_version(tasks);
     map_put_pointer(&tasks->processes, (uint32_t)pid, process);
     return process;
 }
@@ -72,7 +72,7 @@ void tasks_exec(struct tasks *tasks, struct task *task)
 {
     space_deinit(&task->process->space);
     task->process->jit = NULL;
-    task->process->code_version = ++tasks->code_versions;
+    task->process->code_version = tasks_new_code_version(tasks);
     // When another thread runs exec, the leader exits and that thread takes its id.
     task->exit_time = 0;
 }
@@ -80,14 +80,14 @@ void tasks_exec(struct tasks *tasks, struct task *task)
 void tasks_map(struct tasks *tasks, struct process *process, const struct region *region)
 {
     if (space_map(&process->space, region))
-        process->code_version = ++tasks->code_versions;
+        process->code_version = tasks_new_code_version(tasks);
 }
 
 void tasks_fill(struct tasks *tasks, struct process *process, const struct region *region)
 {
     space_fill(&process->space, region);
     if (region->flags & MAPPING_EXECUTE)
-        process->code_version = ++tasks->code_versions;
+        process->code_version = tasks_new_code_version(tasks);
 }
 
 void tasks_reap(struct tasks *tasks, uint64_t time)

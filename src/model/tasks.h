@@ -76,6 +76,12 @@ static inline struct task *tasks_find(const struct tasks *tasks, int32_t tid)
     return map_get_pointer(&tasks->by_tid, (uint32_t)tid);
 }
 
+// Never 0, and never the same twice.
+static inline uint64_t tasks_new_code_version(struct tasks *tasks)
+{
+    return ++tasks->code_versions;
+}
+
 // Adds the task, without a name, if it is not known.
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 

@@ -85,8 +85,7 @@ def test_bpf_programs_that_come_and_go(as_root, recorder):
     setting = Path("/proc/sys/net/core/bpf_jit_enable")
     if setting.exists() and int(setting.read_text()) == 0:
         pytest.skip("this kernel interprets BPF programs")
-    if (trial := as_root.execute("filters", "trial", status=None)).returncode:
-        pytest.skip(trial.stderr)
+    as_root.run("filters", "trial")  # skips where the kernel refuses them
     as_root.execute(*recorder, "-e", "cpu-clock", "-o", "data", "--", "filters", "one", "two")
     rows = as_root.json("report", "-i", "data", "--sort", "dso,symbol")["rows"][:2]
     assert {row["symbol"].rpartition("_")[2] for row in rows} == {"one", "two"}
