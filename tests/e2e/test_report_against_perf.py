@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 ROW = re.compile(r"^ *([\d.]+)%? +(?:[\d.]+% +)?\[([.k])\] (\S+)", re.MULTILINE)
+ROW_OF_STORM = re.compile(r"^ *([\d.]+)% +[\d.]+% +storm +\[\.\] (\S+)", re.MULTILINE)
 
 # Code that other processes load meanwhile leaves no record, and may go between the two reports.
 TRANSIENT = ("bpf_prog_", "bpf_trampoline_", "ftrace_trampoline")
@@ -49,16 +50,16 @@ def test_children(recorded):
 
 
 def test_children_on_dwarf_stacks(as_root):
+    """The rows are picked here: what perf's --dsos hides depends on the order of the samples."""
     if not shutil.which("perf"):
         pytest.skip("needs perf")
     as_root.execute("perf", "record", "-N", "-e", "page-faults:u", "-c", 20, "--user-callchains",
                     "--call-graph", "dwarf", "-o", "perf.data", "--", "storm", 1, 2000, 5)
     theirs, ours = (
-        {symbol: float(value) for value, _, symbol in ROW.findall(
+        {symbol: float(value) for value, symbol in ROW_OF_STORM.findall(
             as_root.execute(tool, "report", "-i", "perf.data", "--stdio", "--no-inline",
-                            "--children", "-g", "none", "--sort", "symbol", "--dsos",
-                            "storm").stdout)}
+                            "--children", "-g", "none", "--sort", "dso,symbol").stdout)}
         for tool in ["perf", "pfprof"])
-    for symbol in ["write_pages", "main", "_start"]:
+    for symbol in ["write_pages", "descend", "main", "_start"]:
         assert ours[symbol] == pytest.approx(theirs[symbol], abs=0.011), symbol
     assert ours["main"] > 50

@@ -59,6 +59,15 @@ static void a_parent_keeps_what_ran_under_it(void **state)
     assert_fails_with(slice_compile("*fault(", &pattern), "did you mean '.*fault\\('?");
 }
 
+static void a_sample_hidden_by_its_leaf_credits_no_caller(void **state)
+{
+    assert_report("sym", (struct report_settings){.slice.symbols = "walk"},
+                  "walk 30 30;main 0 30;");
+    assert_report("sym", (struct report_settings){.slice.symbols = "read", .slice.dsos = "app"},
+                  "read 70 70;main 0 70;walk 0 70;");
+    assert_report("sym", (struct report_settings){.slice.dsos = "libc.so.6"}, "");
+}
+
 static void a_bad_key_is_named(void **state)
 {
     struct sort_order order = {0};
@@ -73,6 +82,7 @@ int main(void)
         cmocka_unit_test(without_children_rows_are_ranked_by_self),
         cmocka_unit_test(keys_of_events_combine_and_weigh_either_way),
         cmocka_unit_test(a_parent_keeps_what_ran_under_it),
+        cmocka_unit_test(a_sample_hidden_by_its_leaf_credits_no_caller),
         cmocka_unit_test(a_bad_key_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
