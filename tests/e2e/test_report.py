@@ -38,10 +38,15 @@ def test_dso_is_the_code_and_file_is_the_memory(mixed):
 
 def test_children_credit_each_caller_once(pfprof):
     run = pfprof.run("stacks", "deep", flags=["--call-graph", "dwarf,32768"])
-    rows = {row["symbol"]: row for row in run.report("--sort", "symbol")["rows"]}
+    assert run.stack_of("stack").count("descend") == 24
+    report = run.report("--sort", "symbol")
+    rows = {row["symbol"]: row for row in report["rows"]}
     assert rows["deep"]["samples"] == 0
-    assert rows["write_pages"]["self_percent"] <= rows["descend"]["children_percent"]
-    assert rows["descend"]["children_percent"] <= rows["main"]["children_percent"] <= 100
+    for function in ("write_pages", "descend", "deep", "main"):
+        time = sum(fault.duration_ns - fault.preempted_ns
+                   for fault in run.faults if function in fault.stack)
+        share = 100 * time / report["time_ns"]
+        assert rows[function]["children_percent"] == pytest.approx(share, abs=0.001), function
 
 
 def test_no_children_leaves_out_mere_callers(mixed):

@@ -54,6 +54,8 @@ static FRAME void through_signal(void)
 
 static FRAME void deep(void)
 {
+    // Large copies of the stacks of start-up alone fill a user's buffer. Let it be emptied.
+    sleep_microseconds(100000);
     descend(24, write_pages, &region);
 }
 
