@@ -23,6 +23,11 @@ def addresses(region):
     return range(region.start, region.start + region.count * region.stride, region.stride)
 
 
+def cost(fault):
+    """The time that a timed fault is ranked by."""
+    return fault.duration_ns - fault.preempted_ns
+
+
 def has_in_order(stack, *functions):
     """Whether the functions are on the stack, leaf first, perhaps with others in between."""
     frames = iter(stack)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import STATUS_SKIP, has_control_characters, has_in_order, only_line, wait_until
+from harness import STATUS_SKIP, cost, has_control_characters, has_in_order, only_line, wait_until
 
 PAGES = 200  # that the program populates
 NONE_WHEN_WARM = ("--after", "warm", "--max-faults", "0")
@@ -72,7 +72,7 @@ def test_offenders_have_their_stacks(as_each):
 
 def test_each_limit_is_exact(as_user):
     faults = as_user.run("budget", "leak").trace("--after", "warm")
-    costs = [fault.duration_ns - fault.preempted_ns for fault in faults]
+    costs = [cost(fault) for fault in faults]
     for flag, used, unit in [("--max-faults", 7, ""), ("--max-time", sum(costs), "ns"),
                              ("--max-single", max(costs), "ns")]:
         passes(as_user, "--after", "warm", flag, f"{used}{unit}")

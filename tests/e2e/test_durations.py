@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import has_in_order
+from harness import cost, has_in_order
 
 
 @pytest.mark.parametrize("variant", [[], ["interrupted"]], ids=["plain", "restarted"])
@@ -32,8 +32,7 @@ def test_preempted_time_is_split_off_and_not_ranked(as_each):
     faults = run.faults_in(run.all_planted("crowded")[0])
     assert all(fault.blocked_ns + fault.preempted_ns <= fault.duration_ns for fault in faults)
     assert any(fault.preempted_ns > 0 for fault in faults)
-    cost = sum(fault.duration_ns - fault.preempted_ns for fault in run.faults)
-    assert run.summary["faults"]["time_ns"] == cost
+    assert run.summary["faults"]["time_ns"] == sum(map(cost, run.faults))
 
 
 def test_copying_stacks_is_outside_the_measured_window(as_each):

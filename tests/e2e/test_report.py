@@ -4,6 +4,8 @@ from collections import Counter
 
 import pytest
 
+from harness import cost
+
 
 @pytest.mark.parametrize("key, value_of", [
     ("symbol", lambda fault: fault.stack[0]),
@@ -21,7 +23,7 @@ def test_rows_add_up_the_faults_and_are_ranked_by_time(pfprof, key, value_of):
         times[row[key]] += row["time_ns"]
     assert samples == Counter(map(value_of, run.faults))
     for fault in run.faults:
-        times[value_of(fault)] -= fault.duration_ns - fault.preempted_ns
+        times[value_of(fault)] -= cost(fault)
     assert set(times.values()) == {0}
 
     ranked = [row["time_ns"] for row in report["rows"]]
@@ -37,16 +39,16 @@ def test_dso_is_the_code_and_file_is_the_memory(mixed):
 
 
 def test_children_credit_each_caller_once(pfprof):
-    run = pfprof.run("stacks", "deep", flags=["--call-graph", "dwarf,32768"])
+    run = pfprof.run("stacks", "deep", 100_000, flags=["--call-graph", "dwarf,32768"])
     assert run.stack_of("stack").count("descend") == 24
     report = run.report("--sort", "symbol")
     rows = {row["symbol"]: row for row in report["rows"]}
     assert rows["deep"]["samples"] == 0
     for function in ("write_pages", "descend", "deep", "main"):
-        time = sum(fault.duration_ns - fault.preempted_ns
-                   for fault in run.faults if function in fault.stack)
-        share = 100 * time / report["time_ns"]
-        assert rows[function]["children_percent"] == pytest.approx(share, abs=0.001), function
+        for column, frames in [("self_percent", 1), ("children_percent", None)]:
+            time = sum(cost(fault) for fault in run.faults if function in fault.stack[:frames])
+            share = 100 * time / report["time_ns"]
+            assert rows[function][column] == pytest.approx(share, abs=0.001), (function, column)
 
 
 def test_no_children_leaves_out_mere_callers(mixed):

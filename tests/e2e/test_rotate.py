@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import Recording, only_line, wait_until
+from harness import Recording, cost, only_line, wait_until
 
 HOSTILE = "-a b;$(touch pwned)`touch pwned`'\"\n*"
 
@@ -58,8 +58,7 @@ def test_a_fault_that_is_open_at_a_cut_is_whole_in_one_file(as_each):
     for fault, clock in zip(faults, run.all_planted("clock"), strict=True):
         assert clock.held_ns <= fault.duration_ns <= clock.elapsed_ns
         assert fault.stack[:2] == ["time_write", "main"]
-    assert sum(each.summary["faults"]["time_ns"] for each in recordings) >= sum(
-        fault.duration_ns - fault.preempted_ns for fault in faults)
+    assert sum(each.summary["faults"]["time_ns"] for each in recordings) >= sum(map(cost, faults))
 
 
 def test_a_quiet_stretch_passes_a_budget_that_the_start_breaks(pfprof):

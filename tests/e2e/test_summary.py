@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+from harness import cost
+
 REAL_PROGRAMS = {
     "g++": ["g++", "-c", "hello.cc"],
     "python": ["python3", "-c", "import asyncio, decimal; [bytes(999) for _ in range(9999)]"],
@@ -22,7 +24,7 @@ def test_the_books_balance(mixed):
     counts, times = Counter(), Counter()
     for fault in faults:
         counts[fault.kind] += 1
-        times[fault.kind] += fault.duration_ns - fault.preempted_ns
+        times[fault.kind] += cost(fault)
     kinds = summary["faults"]["kinds"]
     assert Counter({kind: row["count"] for kind, row in kinds.items()}) == counts
     assert Counter({kind: row["time_ns"] for kind, row in kinds.items()}) == times

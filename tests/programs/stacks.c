@@ -1,4 +1,5 @@
-// stacks SCENARIO: plants faults under call chains that are known.
+// stacks SCENARIO [MICROSECONDS]: plants faults under call chains that are known. A pause before
+// them lets the recorder empty its buffer, which large stack copies fill during start-up.
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -54,8 +55,6 @@ static FRAME void through_signal(void)
 
 static FRAME void deep(void)
 {
-    // Large copies of the stacks of start-up alone fill a user's buffer. Let it be emptied.
-    sleep_microseconds(100000);
     descend(24, write_pages, &region);
 }
 
@@ -75,6 +74,8 @@ int main(int count, char **arguments)
         {"signal", through_signal}, {"deep", deep},           {"kernel", into_kernel},
     };
     region = region_anonymous("stack", PAGES, 0);
+    if (count > 2)
+        sleep_microseconds(parse_number(arguments[2]));
     RUN_SCENARIO(scenarios, arguments);
     return 0;
 }

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness import Recording
+from harness import Recording, cost
 
 KINDS = {"cow": "cow", "reuse": "reuse", "after-read": "anon", "private-write": "cow",
          "shared-write": "file-write", "held": "userfault", "swap-cache": "swap"}
@@ -45,7 +45,7 @@ def test_what_faults_waited_for(new_guest):
         assert {fault.waited_for for fault in touches(run, name)} - {"none"} == {cause}
         waited = [fault for fault in run.faults if fault.waited_for == cause]
         assert totals[cause]["count"] == len(waited)
-        assert totals[cause]["time_ns"] == sum(f.duration_ns - f.preempted_ns for f in waited)
+        assert totals[cause]["time_ns"] == sum(map(cost, waited))
     assert " waited for the mmap lock\n" in run.text("trace")
     assert "WAITED FOR" in run.screen
 
