@@ -94,7 +94,8 @@ def test_keys(as_each):
         screen.press("Tab")
         screen.wait_for(r"top: (cpu-clock|cycles).*\n [1-9][\d,]* samples/s")
         screen.press("Tab")
-        screen.wait_for(HOTTEST)
+        # The same function may lead the CPU samples, and there is no row until a fault is counted.
+        screen.wait_for(r"top: page faults.*\n [1-9][\d,]* faults/s(.*\n)+" + HOTTEST)
         screen.press("a")
         screen.wait_for(r"write_pages(.*\n)+.*\b(9\d|100)\.\d+%? .*\b(mov|str)")
 
